@@ -1,0 +1,1 @@
+"""A scheduler that gives all runs of a task one conversation."""

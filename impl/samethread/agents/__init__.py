@@ -1,0 +1,51 @@
+"""Runtimes that the command line can name with `--agent`.
+
+A package adds one with an entry point in the group `samethread.agents`: a callable that takes
+samethread's data folder and returns an `Agent`. It must be cheap, and start nothing.
+"""
+
+from abc import abstractmethod
+from pathlib import Path
+
+from attrs import frozen
+
+from samethread.runtime import Failed, Runtime
+
+GROUP = "Scheduled tasks"
+
+
+@frozen
+class Listed:
+    """One row of an agent's conversation list."""
+
+    id: str
+    title: str
+    group: str = ""
+    updated: float | None = None
+    archived: bool = False
+
+
+class Agent(Runtime):
+    """A runtime whose conversations a person can browse."""
+
+    @abstractmethod
+    async def conversations(self) -> list[Listed]:
+        """The conversations that a follow-up could target, and archived ones, newest first."""
+
+    @abstractmethod
+    async def account(self, conversation: str, run: str) -> str:
+        """One sentence on what is known of this run's turn, for a user who must check it."""
+
+    @abstractmethod
+    def open_command(self, conversation: str) -> list[str]:
+        """The command line that continues the conversation in the agent's own interface."""
+
+
+def load(name: str, folder: Path) -> Agent:
+    from importlib.metadata import entry_points  # Slow to import, and most commands need no agent.
+
+    known = entry_points(group="samethread.agents")
+    if name not in known.names:
+        raise Failed(f"no agent is called {name!r}; there are {', '.join(sorted(known.names))}")
+    agent: Agent = known[name].load()(folder)
+    return agent
