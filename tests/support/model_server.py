@@ -9,7 +9,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
 import attrs
-
 from samethread.testing import Rig
 
 INPUT_TOKENS, OUTPUT_TOKENS = 11, 7
