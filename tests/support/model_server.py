@@ -31,6 +31,8 @@ class Reply:
     status: int = 200
     cut: bool = False
     """The stream ends before whatever marks the answer as final."""
+    finish: str = "stop"
+    """Why a chat completion without calls ended."""
     reached: threading.Event = field(default_factory=threading.Event)
     gate: threading.Event | None = None
 
@@ -89,7 +91,7 @@ class ChatCompletions(Wire):
                 }
                 for index, call in enumerate(reply.calls)
             ]
-        finish = None if reply.cut else "tool_calls" if reply.calls else "stop"
+        finish = None if reply.cut else "tool_calls" if reply.calls else reply.finish
         usage = {
             "prompt_tokens": INPUT_TOKENS,
             "completion_tokens": OUTPUT_TOKENS,

@@ -1,0 +1,85 @@
+"""One running turn: what its model is given, and what it has used so far."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from attrs import define, evolve, field, frozen
+
+from samethread.agents.local.records import Conversation, Turn
+from samethread.agents.local.store import Conversations
+from samethread.config import Config
+from samethread.runtime import Job, Report
+
+Approver = Callable[[str, dict[str, Any]], bool]
+"""Asks the user whether this tool may be called with these arguments."""
+
+PAGE = 50
+OVERHEAD = 50
+"""Characters charged to each turn and call for the framing that the model also reads."""
+
+
+@frozen
+class Answer:
+    text: str
+    report: Report | None = None
+
+
+@define
+class Exchange:
+    store: Conversations
+    conversation: Conversation
+    number: int
+    prompt: str
+    config: Config
+    job: Job | None
+    """None in the user's own turn."""
+    approve: Approver | None = None
+    warnings: list[str] = field(factory=list)
+    tokens: tuple[int | None, int | None] = (None, None)
+
+    @property
+    def wants_report(self) -> bool:
+        return self.job is not None and self.job.wants_report
+
+    @property
+    def workspace(self) -> str:
+        return (self.job and self.job.workspace) or self.conversation.workspace
+
+    def count(self, input_tokens: int, output_tokens: int) -> None:
+        if input_tokens or output_tokens:  # Zeros come from a server that does not count.
+            before_in, before_out = self.tokens
+            self.tokens = (before_in or 0) + input_tokens, (before_out or 0) + output_tokens
+
+    def history(self) -> list[Turn]:
+        """The latest turns that fit in `history_chars`, oldest first.
+
+        Long texts lose their middle, so that one large turn does not crowd out all the others.
+        """
+        left = self.config.model.history_chars
+        most = left // 4
+        kept = []
+        for turn in self._earlier():
+            calls = [evolve(c, result=c.result and clip(c.result, most)) for c in turn.calls]
+            turn = evolve(turn, prompt=clip(turn.prompt, most), answer=clip(turn.answer, most))
+            left -= OVERHEAD + len(turn.prompt) + len(turn.answer)
+            if left < 0:
+                break
+            size = sum(OVERHEAD + len(call.arguments) + len(call.result or "") for call in calls)
+            if size > left:
+                calls, size = [], 0
+            left -= size
+            kept.append(evolve(turn, calls=tuple(calls)))
+        return kept[::-1]
+
+    def _earlier(self) -> Iterator[Turn]:
+        for last in range(self.number - 1, 0, -PAGE):
+            yield from reversed(self.store.between(self.conversation.id, last - PAGE + 1, last))
+
+
+def clip(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    half = most // 2
+    return (
+        f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[len(text) - half :]}"
+    )

@@ -1,0 +1,134 @@
+"""Answering a turn with an OpenAI-compatible model. Importing this needs the `local` extra."""
+
+from contextlib import AsyncExitStack
+
+import pydantic_ai
+from openai import AsyncOpenAI
+from pydantic_ai import (
+    Agent,
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    ModelSettings,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UsageLimits,
+    UserPromptPart,
+)
+from pydantic_ai.exceptions import ModelContextWindowExceededError, ModelHTTPError
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.wrapper import WrapperModel
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from samethread.agents import report
+from samethread.agents.local.exchange import Answer, Exchange
+from samethread.agents.local.records import Turn
+from samethread.agents.local.tools import toolsets
+from samethread.runtime import Failed
+
+pydantic_ai.BANNER_ENABLED = False  # The banner also asks the internet for new versions.
+
+MAX_REQUESTS = 50
+ASK_FOR_REPORT = "Give your report as one JSON object, and nothing else:\n" + "\n".join(
+    f"- {name}: {field['description']}" for name, field in report.SCHEMA["properties"].items()
+)
+REPORT_FORMAT = {
+    "type": "json_schema",
+    "json_schema": {"name": "report", "strict": True, "schema": report.SCHEMA},
+}
+
+
+async def answer(exchange: Exchange) -> Answer:
+    settings = exchange.config.model
+    async with AsyncExitStack() as stack:
+        # Without a key of ours, the client would send this server the environment's OpenAI key.
+        client = AsyncOpenAI(base_url=settings.base_url, api_key=settings.key() or "none")
+        await stack.enter_async_context(client)
+        provider = OpenAIProvider(openai_client=client)
+        model = Remembering(
+            OpenAIChatModel(exchange.conversation.model, provider=provider), exchange
+        )
+        limit = ModelSettings(max_tokens=settings.max_tokens) if settings.max_tokens else None
+        agent = Agent(model, model_settings=limit)
+        tools = await toolsets(exchange, stack)
+
+        prompt, work = f"{exchange.prompt}\n\n{ASK_FOR_REPORT}", []
+        if tools or not exchange.wants_report:
+            limits = UsageLimits(request_limit=MAX_REQUESTS)
+            done = await agent.run(exchange.prompt, toolsets=tools, usage_limits=limits)
+            if not exchange.wants_report:
+                return Answer(exchange.config.redact(done.output))
+            # A server that enforces a schema leaves no room for tool calls: so ask afterwards.
+            prompt, work = ASK_FOR_REPORT, done.all_messages()
+        schema = ModelSettings(extra_body={"response_format": REPORT_FORMAT})
+        done = await agent.run(prompt, message_history=work, model_settings=schema)
+    text = exchange.config.redact(done.output)
+    return Answer(text, report.parse(text))
+
+
+class Remembering(WrapperModel):
+    """Puts earlier turns before each request, and lets only whole answers through.
+
+    The tool loop never sees those turns, so it cannot run a call that a crash left unanswered.
+    """
+
+    def __init__(self, wrapped: Model, exchange: Exchange) -> None:
+        super().__init__(wrapped)
+        self.exchange = exchange
+        self.past = exchange.history()
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        while True:
+            earlier = [message for turn in self.past for message in _messages(turn)]
+            try:
+                response = await super().request(
+                    earlier + messages, model_settings, model_request_parameters
+                )
+            except ModelHTTPError as error:
+                if not (self.past and _too_long(error)):
+                    raise
+            else:
+                self.exchange.count(response.usage.input_tokens, response.usage.output_tokens)
+                if not (self.past and self._ran_out_of_window(response)):
+                    return _whole(response)
+            self.past = self.past[(len(self.past) + 1) // 2 :]
+
+    def _ran_out_of_window(self, response: ModelResponse) -> bool:
+        limit = self.exchange.config.model.max_tokens
+        at_limit = limit is not None and response.usage.output_tokens >= limit
+        return response.finish_reason == "length" and not at_limit
+
+
+def _too_long(error: ModelHTTPError) -> bool:
+    # The library does not know llama.cpp's wording. A wrong guess costs a few refused requests.
+    worded = error.status_code == 400 and "context" in str(error.body).lower()
+    return worded or isinstance(error, ModelContextWindowExceededError)
+
+
+def _whole(response: ModelResponse) -> ModelResponse:
+    if response.finish_reason == "length":
+        raise Failed("the model's answer was cut off at its token limit")
+    # The library makes up a reason where the server gave none.
+    finished = "finish_reason" in (response.provider_details or {})
+    if not finished or not (response.tool_calls or (response.text or "").strip()):
+        raise Failed("the model stopped without a final answer")
+    return response
+
+
+def _messages(turn: Turn) -> list[ModelMessage]:
+    messages: list[ModelMessage] = [ModelRequest([UserPromptPart(turn.prompt)])]
+    for index, call in enumerate(turn.calls):
+        id = f"t{turn.number:05}{index:03}"
+        unknown = "This call was cut short. It may or may not have taken effect."
+        result = unknown if call.result is None else call.result
+        messages.append(ModelResponse([ToolCallPart(call.tool, call.arguments, id)]))
+        messages.append(ModelRequest([ToolReturnPart(call.tool, result, id)]))
+    text = turn.answer if turn.status == "ok" else "[This turn ended without an answer.]"
+    return [*messages, ModelResponse([TextPart(text)])]

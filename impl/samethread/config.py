@@ -1,0 +1,187 @@
+"""`config.toml` in the data folder: the local agent's model and tools, and where notices go.
+
+Errors name keys and never values, and no secret is part of a repr.
+"""
+
+import os
+import re
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from attrs import field, frozen
+
+from samethread.runtime import Failed
+
+T = TypeVar("T")
+
+MAX_BYTES = 1_000_000
+APPROVALS = ("writes", "always", "never")
+SHORTEST_SECRET = 8
+"""Shorter values are flags and placeholders, and hiding them would garble ordinary text."""
+
+
+class ConfigError(Failed):
+    """The settings cannot be used. The message names the file and the key."""
+
+
+@frozen
+class Model:
+    name: str | None = None
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    api_key_env: str | None = None
+    max_tokens: int | None = None
+    history_chars: int = 48_000
+
+    def key(self) -> str | None:
+        return os.environ.get(self.api_key_env) if self.api_key_env else self.api_key
+
+
+@frozen
+class Server:
+    """An MCP server that speaks on its standard input and output."""
+
+    name: str
+    command: tuple[str, ...] = field(repr=False)
+    env: dict[str, str] = field(factory=dict, repr=False)
+    allow: tuple[str, ...] = ()
+
+
+@frozen
+class Notices:
+    urls: tuple[str, ...] = field(default=(), repr=False)
+    command: tuple[str, ...] = field(default=(), repr=False)
+    desktop: bool = True
+
+
+@frozen
+class Config:
+    path: Path
+    model: Model = Model()
+    approval: str = "writes"
+    skills: tuple[Path, ...] = ()
+    servers: tuple[Server, ...] = ()
+    notices: Notices = Notices()
+
+    def redact(self, text: str) -> str:
+        """The text without the key, the notice URLs, or the values of servers' variables."""
+        values = [value for server in self.servers for value in server.env.values()]
+        secrets = [self.model.key() or "", *self.notices.urls]
+        secrets += [v for v in values if not (os.path.isabs(v) and os.path.exists(v))]
+        for secret in sorted(secrets, key=len, reverse=True):
+            if len(secret) >= SHORTEST_SECRET:
+                text = text.replace(secret, "[hidden]")
+        return text
+
+
+def load(folder: Path) -> Config:
+    """Read the settings now in force. Without a file they are the defaults."""
+    path = folder / "config.toml"
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ConfigError(f"it is larger than {MAX_BYTES:,} bytes")
+        return _config(path, tomllib.loads(data.decode("utf-8-sig")))
+    except FileNotFoundError:
+        return Config(path)
+    except UnicodeDecodeError:
+        problem = "it is not saved as UTF-8"
+    except RecursionError:
+        problem = "it is nested too deeply"
+    except OSError as error:
+        problem = str(error.strerror)
+    except (ValueError, ConfigError) as error:
+        problem = str(error)
+    raise ConfigError(f"{path}: {problem}")
+
+
+class _Table:
+    """A TOML table that knows its own name, for errors."""
+
+    def __init__(self, values: dict[str, Any], prefix: str, *known: str) -> None:
+        self.values, self.prefix = values, prefix
+        for key in values:
+            if known and key not in known:
+                close = get_close_matches(key.lower(), known, n=1)
+                hint = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
+                raise self.error(key, f"is not a setting; {hint}")
+
+    def error(self, key: str, problem: str) -> ConfigError:
+        return ConfigError(f"{self.prefix + key!r} {problem}")
+
+    def get(self, key: str, kind: type[T], described: str) -> T | None:
+        value = self.values.get(key)
+        if value is not None and type(value) is not kind:
+            raise self.error(key, f"must be {described}")
+        return value
+
+    def table(self, key: str, *known: str) -> "_Table":
+        values = self.get(key, dict, f"a table, such as [{self.prefix}{key}]")
+        return _Table(values or {}, f"{self.prefix}{key}.", *known)
+
+    def text(self, key: str) -> str | None:
+        return (self.get(key, str, "text in quotes") or "").strip() or None
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        described = 'a list of texts, such as ["one", "two"]'
+        values = self.get(key, list, described) or []
+        if not all(isinstance(value, str) for value in values):
+            raise self.error(key, f"must be {described}")
+        return tuple(values)
+
+    def count(self, key: str) -> int | None:
+        value = self.get(key, int, "a whole number")
+        if value is not None and value < 1:
+            raise self.error(key, "must be 1 or more")
+        return value
+
+
+def _config(path: Path, values: dict[str, Any]) -> Config:
+    root = _Table(values, "", "model", "tools", "mcp", "notices")
+    tools, servers = root.table("tools", "approval", "skills"), root.table("mcp")
+    approval = (tools.text("approval") or APPROVALS[0]).lower()
+    if approval not in APPROVALS:
+        raise tools.error("approval", f"must be one of {', '.join(APPROVALS)}")
+    notices = root.table("notices", "urls", "command", "desktop")
+    desktop = notices.get("desktop", bool, "true or false")
+    return Config(
+        path,
+        _model(root),
+        approval,
+        tuple(path.parent / os.path.expanduser(folder) for folder in tools.texts("skills")),
+        tuple(_server(servers, name) for name in servers.values),
+        Notices(notices.texts("urls"), notices.texts("command"), desktop is not False),
+    )
+
+
+def _model(root: _Table) -> Model:
+    table = root.table(
+        "model", "name", "base_url", "api_key", "api_key_env", "max_tokens", "history_chars"
+    )
+    url, key, variable = table.text("base_url"), table.text("api_key"), table.text("api_key_env")
+    # HTTP libraries log addresses, so one must hold no secret.
+    if url and not re.fullmatch(r"(?i)https?://[^\s@?#]+", url):
+        raise table.error("base_url", "must be an http(s):// address with no password or query")
+    if key and not re.fullmatch(r"[!-~]+", key):
+        raise table.error("api_key", "has a space or a character that no key has")
+    if key and variable:
+        raise table.error("api_key_env", "cannot be given together with api_key")
+    if variable and not variable.isidentifier():
+        raise table.error("api_key_env", "must be the name of an environment variable")
+    history = table.count("history_chars") or Model().history_chars
+    return Model(table.text("name"), url, key, variable, table.count("max_tokens"), history)
+
+
+def _server(servers: _Table, name: str) -> Server:
+    # The name becomes part of its tools' names, and providers take no other characters there.
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise servers.error(name, "must be named with ASCII letters, digits, _ and - only")
+    table = servers.table(name, "command", "env", "allow")
+    if not (command := table.texts("command")):
+        raise table.error("command", 'is missing; give one such as ["program", "argument"]')
+    env = table.table("env")
+    variables = {key: env.get(key, str, "text in quotes") or "" for key in env.values}
+    return Server(name, command, variables, table.texts("allow"))

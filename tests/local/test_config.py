@@ -1,0 +1,73 @@
+import re
+from pathlib import Path
+
+import pytest
+from samethread import config
+
+EXAMPLE = re.search(
+    r"```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/local-agent.md").read_text(), re.S
+)[1]
+
+
+def load(folder, text, encoding="utf-8"):
+    (folder / "config.toml").write_bytes(text.encode(encoding))
+    return config.load(folder)
+
+
+def test_without_a_file_there_is_no_model_and_no_tool(tmp_path):
+    settings = config.load(tmp_path)
+    assert (settings.model.name, settings.servers, settings.notices.desktop) == (None, (), True)
+
+
+def test_the_manuals_example_also_as_windows_saves_it(tmp_path):
+    clean = load(tmp_path, EXAMPLE)
+    assert clean.model.name and clean.servers[0].allow and clean.skills and clean.notices.urls
+    assert load(tmp_path, EXAMPLE.replace("\n", "\r\n"), "utf-8-sig") == clean
+    with pytest.raises(config.ConfigError, match="not saved as UTF-8"):
+        load(tmp_path, EXAMPLE, "utf-16")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('model = "SECRET"', r"'model' must be a table, such as \[model\]"),
+        ("[Model]", "'Model' is not a setting; did you mean model?"),
+        ('[model]\napikey = "SECRET"', "'model.apikey' is not a setting; did you mean api_key?"),
+        ("[model]\napi_key = SECRET", "line 2"),
+        ('[model]\napi_key = "SECRET\\nX"', "'model.api_key' has a space"),
+        ('[model]\napi_key = "SECRET"\napi_key_env = "X"', "'model.api_key_env' cannot"),
+        ('[model]\napi_key_env = "sk-SECRET"', "'model.api_key_env' must be the name"),
+        ('[model]\nbase_url = "localhost:8080"', "'model.base_url' must be"),
+        ('[model]\nbase_url = "http://me:SECRET@localhost"', "'model.base_url' must be"),
+        ("[model]\nmax_tokens = true", "'model.max_tokens' must be a whole number"),
+        ("[model]\nhistory_chars = 0", "'model.history_chars' must be 1 or more"),
+        ('[tools]\napproval = "SECRET"', "'tools.approval' must be one of"),
+        ("[mcp.a]", "'mcp.a.command' is missing"),
+        ('[mcp."a b"]', "'mcp.a b' must be named"),
+        ('[mcp.a]\ncommand = ["a"]\nenv = {PORT = 1}', "'mcp.a.env.PORT' must be text"),
+        ('[notices]\ncommand = "mail SECRET"', "'notices.command' must be a list"),
+        ('[notices]\nurls = ["SECRET", 1]', "'notices.urls' must be a list"),
+        ('[notices]\ndesktop = "no"', "'notices.desktop' must be true or false"),
+        pytest.param("a = " + "[" * 5000, "nested too deeply", id="deep"),
+        pytest.param("#" * 1_000_001, "larger than", id="large"),
+    ],
+)
+def test_an_error_names_the_file_and_key_but_no_value(tmp_path, text, message):
+    with pytest.raises(config.ConfigError, match=f"config.toml: .*{message}") as raised:
+        load(tmp_path, text)
+    assert "SECRET" not in str(raised.value) and raised.value.__context__ is None
+
+
+def test_secrets_are_hidden_but_paths_and_flags_are_not(tmp_path):
+    settings = load(
+        tmp_path,
+        f"""
+        model.api_key = "SECRET-key"
+        mcp.a.command = ["a", "--token", "SECRET-argument"]
+        mcp.a.env = {{TOKEN = "SECRET-token", ROOT = "{tmp_path}", DEBUG = "1"}}
+        notices = {{urls = ["json://SECRET-url"], command = ["SECRET-command"]}}
+        """,
+    )
+    assert "SECRET" not in repr(settings)
+    text = f"SECRET-key SECRET-token json://SECRET-url {tmp_path} 1"
+    assert settings.redact(text) == f"[hidden] [hidden] [hidden] {tmp_path} 1"

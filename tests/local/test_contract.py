@@ -1,0 +1,5 @@
+from samethread.testing import RuntimeContract
+
+
+class TestLocal(RuntimeContract):
+    retirements = ("deleted", "archived")

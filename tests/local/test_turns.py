@@ -1,0 +1,161 @@
+import asyncio
+import subprocess
+import sys
+
+import pytest
+from samethread.agents.local import echo
+from samethread.runtime import Failed, Report, Settings
+from samethread.testing import driving, on_a_loop, until
+
+from tests.support.model_server import Reply
+
+
+@pytest.mark.parametrize("reply", [Reply("half an ans", cut=True), Reply(""), Reply(" \n")])
+@on_a_loop
+async def test_no_final_answer_is_no_success(rig, reply):
+    rig.server.default = lambda _: reply
+    async with rig.driving() as driver:
+        done = await driver.run("go")
+    assert not done.ok and "without a final answer" in done.text
+
+
+@on_a_loop
+async def test_an_answer_cut_at_the_token_limit_is_no_success(rig):
+    rig.configure("max_tokens = 7")
+    async with rig.driving() as driver:
+        first = await driver.run("go")
+        rig.server.script(Reply("and so on and", finish="length"))
+        done = await driver.run("again", first.conversation)
+    assert not done.ok and "token limit" in done.text
+
+
+@on_a_loop
+async def test_history_is_bounded_for_the_model_and_whole_in_the_store(rig):
+    rig.configure("history_chars = 400")
+    async with rig.driving() as driver:
+        store, id = driver.runtime.store, driver.runtime.new("Long", "model-a").id
+        for n in range(1, 121):
+            answer = "x" * 10_000 if n == 120 else "yes"
+            store.finish(id, store.begin(id, f"question {n}.", None), "ok", answer, (None, None))
+        assert (await driver.run("latest", id)).ok
+        asked = [m["content"] for m in rig.server.requests[-1].body["messages"][::2]]
+        assert asked == [*(f"question {n}." for n in range(117, 121)), "latest"]
+        assert "9,900 characters left out" in rig.context()
+        turns = store.turns(id)
+    assert len(turns) == 121 and len(turns[119].answer) == 10_000
+
+
+@pytest.mark.parametrize(
+    "overflow",
+    [
+        Reply("This model's maximum context length is 512 tokens.", status=400),
+        Reply("request (600 tokens) exceeds the available context size (512 tokens)", status=400),
+        Reply("cut sho", finish="length"),
+    ],
+)
+@on_a_loop
+async def test_runs_go_on_when_the_models_window_is_smaller_still(rig, overflow):
+    rig.server.default = lambda r: overflow if len(r.body["messages"]) > 3 else Reply("fits")
+    async with rig.driving() as driver:
+        id = driver.runtime.new("Narrow").id
+        for n in range(4):
+            assert (await driver.run(f"question {n}", id)).text == "fits"
+    assert "question 2" in rig.context() and "question 1" not in rig.context()
+
+
+@on_a_loop
+async def test_the_next_run_follows_the_users_correction(rig):
+    async with rig.driving() as driver:
+        id = (await driver.run("digest")).conversation
+        await driver.runtime.say(id, "shorter, please")
+        await driver.run("digest", id)
+    asked = [m["content"] for m in rig.server.requests[-1].body["messages"][::2]]
+    assert asked == ["digest", "shorter, please", "digest"]
+
+
+@on_a_loop
+async def test_only_the_configured_key_is_sent_and_it_is_never_kept(rig, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-another-server")
+    async with rig.driving() as driver:
+        await driver.run("go")
+        assert "sk-for" not in str(rig.server.requests[-1].headers)
+        rig.configure('api_key = "sk-very-secret"')
+        rig.server.fail(401, "Incorrect key: sk-very-secret")
+        done = await driver.run("my key is sk-very-secret")
+        assert rig.server.requests[-1].headers["authorization"] == "Bearer sk-very-secret"
+        assert "Incorrect key: [hidden]" in done.text
+        assert "sk-very" not in repr(driver.runtime.settings())
+    assert b"sk-very" not in driver.runtime.store.path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("", r"no model is set(.|\n)*\[model\]"),
+        ('[model]\nname = "m"', "'model.base_url' is not set"),
+        ('[model]\nname = "m"\nbase_url = "URL"\napi_key_env = "NOT_SET_HERE"', "api_key_env"),
+    ],
+)
+@on_a_loop
+async def test_without_a_usable_model_nothing_is_created_or_echoed(rig, settings, message):
+    (rig.folder / "config.toml").write_text(settings.replace("URL", rig.server.url))
+    async with rig.driving() as driver:
+        with pytest.raises(Failed, match=message):
+            await driver.run("go")
+        assert await driver.runtime.conversations() == []
+
+
+@on_a_loop
+async def test_echo_shares_the_conversations_and_each_keeps_its_model(rig):
+    async with driving(echo(rig.folder)) as echoing, rig.driving() as real:
+        first = await echoing.run("hello")
+        assert (await real.run("again", first.conversation)).text == "again"
+        await echoing.run("Check.\nLast result: Check.", first.conversation, wants_report=True)
+        assert echoing.reports[0][2] == Report("Check.", "echo")
+        assert not rig.server.requests
+        [listed] = await real.runtime.conversations()
+        assert (listed.id, listed.group) == (first.conversation, "Scheduled tasks")
+        with pytest.raises(Failed, match="--agent local"):
+            settings = Settings("model-a", echoing.runtime.settings().tools)
+            await echoing.runtime.create(echoing.job(), "title", settings)
+
+
+WITHOUT_EXTRAS = """
+import asyncio, pathlib, sys
+sys.modules.update(pydantic_ai=None, openai=None, pydantic=None)
+from samethread.agents.local import local
+agent = local(pathlib.Path(sys.argv[1]))
+print(asyncio.run(agent.say(agent.new("a", "echo").id, "hello")).text)
+asyncio.run(agent.say(agent.new("b").id, "hello"))
+"""
+
+
+def test_echo_needs_no_extra_and_a_real_model_names_it(rig):
+    command = [sys.executable, "-c", WITHOUT_EXTRAS, rig.workspace]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert ran.stdout == "hello\n" and "pip install 'samethread[local]'" in ran.stderr
+
+
+@on_a_loop
+async def test_a_turn_interrupted_before_its_first_step_still_completes(rig):
+    async with rig.driving() as driver:
+        job, id = driver.job(), driver.runtime.new("Mine").id
+        receipt = await driver.begin(job, "go", id)
+        await driver.runtime.interrupt(job, *receipt)
+        assert not (await driver.completion(*receipt)).ok
+        assert not driver.runtime.store.busy(id) and not rig.server.requests
+
+
+@on_a_loop
+async def test_a_released_run_and_a_cancelled_user_leave_the_conversation_idle(rig):
+    async with rig.driving() as driver:
+        job, id = driver.job(), driver.runtime.new("Mine").id
+        await driver.begin(job, "go", id)
+        await driver.runtime.release(job)
+        rig.hold()
+        turn = asyncio.create_task(driver.runtime.say(id, "mine"))
+        await until(rig.holding, "the user's turn")
+        turn.cancel()
+        await asyncio.wait([turn])
+        assert [turn.status for turn in driver.runtime.store.turns(id)] == ["cut", "failed"]
+        assert not driver.completions and not driver.runtime.store.busy(id)

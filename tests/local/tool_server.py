@@ -1,0 +1,43 @@
+"""A small MCP server on the standard library, so that it starts at once."""
+
+import json
+import os
+import sys
+import time
+
+TOOLS = {"look": True, "write": False, "hang": False, "break": True}
+"""Each tool, and whether it is marked as read-only."""
+
+
+def call(name, arguments):
+    with open("calls.log", "a") as log:
+        print(name, os.getpid(), file=log)
+    if name == "hang":
+        time.sleep(60)
+    text = os.environ.get(arguments.get("variable", ""), "nothing")
+    return {"content": [{"type": "text", "text": f"{name}: {text}"}], "isError": name == "break"}
+
+
+def answer(method, params):
+    if method == "initialize":
+        info = {"name": "box", "version": "1"}
+        return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}
+    if method == "tools/list":
+        schema = {"type": "object", "properties": {"variable": {"type": "string"}}}
+        return {
+            "tools": [
+                {"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": reads}}
+                for name, reads in TOOLS.items()
+            ]
+        }
+    return call(params["name"], params["arguments"]) if method == "tools/call" else None
+
+
+if "BOX_REFUSES" in os.environ:
+    sys.exit(f"bad token {os.environ['BOX_REFUSES']}")
+for line in sys.stdin:
+    request = json.loads(line)
+    if "id" in request:
+        result = answer(request["method"], request.get("params"))
+        body = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **body}), flush=True)
