@@ -1,0 +1,111 @@
+"""Claude Code as a runtime: one process for each run, driven through the Agent SDK."""
+
+import asyncio
+import importlib
+import os
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+from uuid import NAMESPACE_URL, uuid4, uuid5
+
+from samethread.agents import Agent, Listed
+from samethread.agents.claude.home import Home, program
+from samethread.runtime import Busy, Failed, Job, NotEligible, Settings
+
+if TYPE_CHECKING:
+    from samethread.agents.claude.turn import Turn
+
+
+class Claude(Agent):
+    def __init__(self, folder: Path) -> None:
+        self._home = Home.from_environment()
+        self._default_workspace = folder.absolute() / "workspace"
+        self._turns: dict[str, Turn] = {}
+        self.home = str(self._home.path)
+
+    async def lookup(self, job: Job, conversation: str) -> None:
+        await asyncio.to_thread(self._home.transcript, conversation)
+
+    async def resume(self, job: Job, conversation: str, tools: Any) -> None:
+        """Only check. `start` loads history and settings, so both are as fresh as can be."""
+        await self.lookup(job, conversation)
+
+    async def create(self, job: Job, title: str, settings: Settings) -> str:
+        await _sdk()
+        from samethread.agents.claude.process import create
+
+        if not job.workspace:
+            self._default_workspace.mkdir(parents=True, exist_ok=True)
+        workspace = _existing(job.workspace or self._default_workspace)
+        conversation = str(uuid4())
+        await create(self._home, job, workspace, conversation, title, settings.model)
+        return conversation
+
+    async def start(self, job: Job, conversation: str, text: str) -> str:
+        await _sdk()
+        from samethread.agents.claude.turn import Turn
+
+        try:
+            transcript = await asyncio.to_thread(self._home.transcript, conversation)
+        except NotEligible as gone:
+            raise Failed(str(gone)) from None
+        workspace = _existing(job.workspace or transcript.workspace)
+        # No waiting from here until the turn is registered, so two runs cannot both pass.
+        if any(turn.holds(transcript) for turn in self._turns.values()):
+            raise Busy("another task's run is using the conversation")
+        turn = Turn(self._home, self.listener, job, conversation, _turn_id(job.run), transcript)
+        self._turns[job.run] = turn
+        await turn.begin(workspace, text)
+        return turn.id
+
+    async def interrupt(self, job: Job, conversation: str, turn: str) -> None:
+        if (ours := self._turns.get(job.run)) and ours.id == turn:
+            await ours.interrupt()
+
+    async def release(self, job: Job) -> None:
+        if turn := self._turns.get(job.run):
+            await turn.end()
+            self._turns.pop(job.run, None)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(turn.end() for turn in self._turns.values()))
+        self._turns.clear()
+
+    async def conversations(self) -> list[Listed]:
+        sessions = await asyncio.to_thread((await _sdk()).list_sessions)
+        return [Listed(s.session_id, s.summary, updated=s.last_modified / 1000) for s in sessions]
+
+    async def account(self, conversation: str, run: str) -> str:
+        try:
+            transcript = await asyncio.to_thread(self._home.transcript, conversation)
+            return await asyncio.to_thread(transcript.account, _turn_id(run))
+        except (NotEligible, Failed) as error:
+            return f"Nothing is known of the turn: {error}."
+
+    def open_command(self, conversation: str) -> list[str]:
+        command = [program(prefer_installed=True), f"--resume={conversation}"]
+        # Claude Code works in the folder that it is started in, whichever conversation it resumes.
+        with suppress(NotEligible, Failed):
+            workspace = _existing(self._home.transcript(conversation).workspace)
+            return ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(workspace), *command]
+        return command
+
+
+async def _sdk() -> ModuleType:
+    """Import the SDK off the loop, because that takes about a second."""
+    try:
+        return await asyncio.to_thread(importlib.import_module, "claude_agent_sdk")
+    except ImportError as error:
+        raise Failed(f"Claude Code needs `pip install 'samethread[claude]'`: {error}") from None
+
+
+def _turn_id(run: str) -> str:
+    """The id of the run's prompt. It is derived, so that it can be found after a crash."""
+    return str(uuid5(NAMESPACE_URL, f"samethread:run:{run}"))
+
+
+def _existing(workspace: str | Path) -> Path:
+    if not os.path.isdir(workspace):
+        raise Failed(f"the workspace {workspace} is not a folder")
+    return Path(workspace).resolve()

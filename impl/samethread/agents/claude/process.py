@@ -1,0 +1,119 @@
+"""How a Claude Code process is started for a run."""
+
+import json
+import os
+import sys
+from collections import deque
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, ResultMessage
+
+from samethread.agents.claude.home import ENTRYPOINT, Home, program
+from samethread.agents.report import SCHEDULED_RUN
+from samethread.runtime import Failed, Job
+
+_SECRETS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_OPENING = "This conversation holds the runs of a task that samethread starts on a schedule."
+
+
+class Process(ClaudeSDKClient):
+    """Runs under the warden from `connect` to `disconnect`, with the user's own settings."""
+
+    def __init__(self, home: Home, job: Job, workspace: Path, **options: Any) -> None:
+        self._stderr: deque[str] = deque(maxlen=3)
+        forced = _forced_settings(job)
+        launch = {"SAMETHREAD_PYTHON": sys.executable, "SAMETHREAD_CLAUDE": program()}
+        super().__init__(
+            ClaudeAgentOptions(
+                cli_path=Path(__file__).with_name("launch"),
+                cwd=workspace,
+                env=home.environment() | launch | forced["env"],
+                settings=json.dumps(forced),
+                # Without a terminal Claude Code skips its question about trust, and would run
+                # the hooks and servers of any folder.
+                setting_sources=None if home.trusts(workspace) else ["user"],
+                system_prompt={"type": "preset", "preset": "claude_code"},
+                permission_mode="acceptEdits" if job.access == "write" else "dontAsk",
+                # These would go on after the run, or start work at a later resume.
+                disallowed_tools=["CronCreate", "Monitor", "RemoteTrigger", "ScheduleWakeup"],
+                # A prompt quotes the last result, in which `@path` must not attach a file.
+                verbatim_prompts=True,
+                max_buffer_size=256 << 20,  # One message can hold a whole document or image.
+                stderr=self._stderr.append,
+                **options,
+            )
+        )
+
+    async def send(self, text: str, **fields: Any) -> None:
+        async def message() -> AsyncIterator[dict[str, Any]]:
+            content = {"role": "user", "content": text}
+            yield {"type": "user", "message": content, "parent_tool_use_id": None, **fields}
+
+        await self.query(message())
+
+    def explain(self, error: object) -> str:
+        """The SDK's errors mostly say to look at standard error, so put that in their place."""
+        cause = str(error).partition("\n")[0]
+        return redacted("; ".join([cause, *(line for line in self._stderr if line not in cause)]))
+
+
+def _forced_settings(job: Job) -> dict[str, Any]:
+    """Settings that outrank the user's."""
+    env = {
+        SCHEDULED_RUN: job.run,
+        "CLAUDE_CODE_ENTRYPOINT": ENTRYPOINT,
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # They would be killed half done.
+        "CLAUDE_CODE_DISABLE_CRON": "1",  # The user's own timers are not to fire in our process.
+        "CLAUDE_CODE_MCP_ALLOWLIST_ENV": "0",  # It would keep the run's id from MCP servers.
+        "CLAUDE_CODE_SIMPLE": "0",  # It would skip the hook that enforces read access.
+    }
+    if job.access == "write":
+        return {"env": env}
+    return {
+        "env": env | {"GIT_OPTIONAL_LOCKS": "0"},  # Or `git status` rewrites the index.
+        "permissions": {"deny": ["Edit(//**)"]},
+        "disableSkillShellExecution": True,  # A skill's inline commands pass no hook.
+    }
+
+
+def redacted(text: str) -> str:
+    """A gateway may quote the key that it rejects."""
+    for secret in filter(None, map(os.environ.get, _SECRETS)):
+        text = text.replace(secret, "[secret]")
+    return text
+
+
+def failure(result: ResultMessage) -> str | None:
+    """Why the turn failed. Its `subtype` is "success" even after an API error."""
+    if not result.is_error and result.terminal_reason in (None, "completed"):
+        return None
+    if (result.terminal_reason or "").startswith("aborted"):
+        return "the turn was interrupted"
+    said = "; ".join(result.errors or ()) or (result.is_error and result.result)
+    return redacted(said or f"Claude Code ended the turn: {result.terminal_reason}")
+
+
+async def create(
+    home: Home, job: Job, workspace: Path, conversation: str, title: str, model: str | None
+) -> None:
+    """Claude Code saves nothing before the first message, so send one that asks for no answer."""
+    process = Process(
+        home,
+        job,
+        workspace,
+        session_id=conversation,
+        model=model,
+        strict_mcp_config=True,
+        extra_args={"name": title},
+    )
+    try:
+        async with process:
+            await process.send(_OPENING, shouldQuery=False)
+            async for message in process.receive_response():
+                if isinstance(message, ResultMessage) and (reason := failure(message)):
+                    raise Failed(reason)
+        home.transcript(conversation)
+    except Exception as error:
+        raise Failed(f"Claude Code created no conversation: {process.explain(error)}") from None

@@ -1,0 +1,230 @@
+"""One run's turn, from the check that the conversation is free to the end of its process."""
+
+import asyncio
+import re
+from collections import Counter
+from pathlib import Path
+
+from claude_agent_sdk import (
+    HookContext,
+    HookInput,
+    HookJSONOutput,
+    HookMatcher,
+    ResultMessage,
+    SystemMessage,
+)
+
+from samethread.agents import report
+from samethread.agents.claude import access
+from samethread.agents.claude.home import Home, Transcript
+from samethread.agents.claude.process import Process, failure, redacted
+from samethread.runtime import Busy, Completion, Failed, Job, Listener, Uncertain
+
+_REPORT = {
+    "type": "json_schema",
+    # Claude Code checks the schema itself, and has the model try again.
+    "schema": report.SCHEMA
+    | {
+        "properties": report.SCHEMA["properties"]
+        | {
+            name: report.SCHEMA["properties"][name] | {"minLength": 1, "maxLength": limit}
+            for name, limit in report.LIMITS.items()
+        }
+    },
+}
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+class Turn:
+    _process: Process
+    _life: asyncio.Task[None]
+
+    def __init__(
+        self,
+        home: Home,
+        listener: Listener,
+        job: Job,
+        conversation: str,
+        id: str,
+        transcript: Transcript,
+    ) -> None:
+        self.id = id
+        self._home = home
+        self._listener = listener
+        self._job = job
+        self._conversation = conversation
+        self._transcript = transcript
+        self._size_before = 0
+        self._warnings: list[str] = []
+        self._receipt: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._interruptible = asyncio.Event()
+
+    def holds(self, transcript: Transcript) -> bool:
+        return transcript.id == self._transcript.id and not self._life.done()
+
+    async def begin(self, workspace: Path, text: str) -> None:
+        """Return once the prompt is sent. The turn goes on in a task of its own."""
+        self._life = asyncio.create_task(self._live(workspace, text))
+        self._life.add_done_callback(lambda _: self._interruptible.set())
+        await self._receipt
+
+    async def interrupt(self) -> None:
+        # An interrupt that overtakes the prompt would find nothing to stop.
+        await self._interruptible.wait()
+        if not self._life.done():
+            await self._process.interrupt()
+
+    async def end(self) -> None:
+        """Return once the process is gone. The listener hears no more of this turn."""
+        if not self._life.cancelling():
+            self._life.cancel()
+        await asyncio.wait([self._life])
+        self._refuse(Uncertain("Claude Code was stopped while the turn was being started"))
+
+    async def _live(self, workspace: Path, text: str) -> None:
+        try:
+            self._process = await asyncio.to_thread(self._prepare, workspace)
+        except Exception as error:
+            self._refuse(error if isinstance(error, Failed) else Failed(str(error)))
+            return
+        sent = False
+        try:
+            async with self._process:
+                # Ours is on the list by now, so of two that start together one sees the other.
+                if len(self._home.holders(self._transcript)) > 1:
+                    raise Busy("the conversation has just been opened in Claude Code")
+                sent = True
+                await self._process.send(text, uuid=self.id)
+                if not self._receipt.done():
+                    self._receipt.set_result(None)
+                result = await self._result()
+        except Busy as busy:
+            self._refuse(busy)
+        except Exception as error:
+            reason = self._process.explain(error)
+            if self._receipt.done():
+                self._listener.stopped(f"Claude Code stopped: {reason}", self._job.run)
+            else:
+                kind = Uncertain if sent else Failed
+                self._refuse(kind(f"Claude Code did not take the prompt: {reason}"))
+        else:
+            self._warnings += await asyncio.to_thread(self._history_warnings)
+            self._complete(result)
+
+    def _refuse(self, error: Exception) -> None:
+        if not self._receipt.done():
+            self._receipt.set_exception(error)
+
+    def _prepare(self, workspace: Path) -> Process:
+        self._size_before = self._transcript.path.stat().st_size
+        if holders := self._home.holders(self._transcript):
+            raise Busy(f"the conversation is open in Claude Code (process {holders[0]})")
+        if self._transcript.has(self.id):  # Claude Code would drop the prompt, and never answer.
+            raise Failed(f"run {self._job.run} already has a turn in the conversation")
+        gate = [] if self._job.access == "write" else [HookMatcher(hooks=[self._gate])]
+        return Process(
+            self._home,
+            self._job,
+            workspace,
+            resume=self._transcript.id,
+            # Left to itself, Claude Code keeps the model only in some cases.
+            model=self._transcript.model(),
+            hooks={"PreToolUse": gate},
+            output_format=_REPORT if self._job.wants_report else None,
+        )
+
+    async def _gate(self, call: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
+        try:
+            assert call["hook_event_name"] == "PreToolUse"
+            tool = call["tool_name"]
+            declared = await self._declared_read_only() if tool.startswith("mcp__") else ()
+            if access.only_reads(tool, call["tool_input"], declared):
+                return {}
+        except Exception:  # Claude Code would take an error for consent.
+            pass
+        return {
+            "hookSpecificOutput": {
+                "hookEventName": "PreToolUse",
+                "permissionDecision": "deny",
+                "permissionDecisionReason": access.ADVICE,
+            }
+        }
+
+    async def _declared_read_only(self) -> set[str]:
+        reads: dict[str, bool] = {}
+        for server in (await self._process.get_mcp_status())["mcpServers"]:
+            for tool in server.get("tools", ()):
+                # Two tools can come to share a name, and then both have to be read-only.
+                name = re.sub(r"[^\w-]", "_", f"mcp__{server['name']}__{tool['name']}", flags=re.A)
+                marked = tool.get("annotations", {}).get("readOnly", False)
+                reads[name] = reads.get(name, True) and marked
+        return {name for name, marked in reads.items() if marked}
+
+    async def _result(self) -> ResultMessage:
+        async for message in self._process.receive_messages():
+            match message:
+                case SystemMessage(subtype="init") if not self._interruptible.is_set():
+                    self._interruptible.set()
+                    self._warnings += [
+                        f"the MCP server {server['name']} was not available"
+                        for server in message.data.get("mcp_servers", ())
+                        if server["status"] == "failed"
+                    ]
+                case ResultMessage(user_message_uuids=prompts):
+                    # An error that names no prompt is the whole process's.
+                    if self.id in prompts if prompts else message.is_error:
+                        return message
+        raise EOFError("its output ended without a result")
+
+    def _history_warnings(self) -> list[str]:
+        """Claude Code has no lock. A second writer starts a branch, and resuming follows one."""
+        try:
+            if self._transcript.written_by_others(since=self._size_before):
+                return [
+                    "somebody wrote in the conversation during this run, so its history has "
+                    "forked: later runs will see only one of the two turns"
+                ]
+            if self._home.holders(self._transcript):
+                return [
+                    "the conversation was opened during this run: close and reopen it before "
+                    "writing there, or its history will fork and lose this run's answer"
+                ]
+            if not self._transcript.has(self.id):
+                return ["Claude Code did not save this turn, so later runs will not see it"]
+        except OSError as error:
+            return [f"could not check that the conversation's history is whole: {error}"]
+        return []
+
+    def _complete(self, result: ResultMessage) -> None:
+        error, text = failure(result), result.result or ""
+        if error is None and result.num_turns == 0:  # As when one of the user's hooks objects.
+            error = redacted(f"the prompt did not reach the model: {text}")
+        if error is None and result.structured_output is not None:
+            try:
+                found = report.parse(result.structured_output)
+            except report.BadReport as bad:
+                error = str(bad)
+            else:
+                text = found.result
+                self._listener.reported(self._job.run, self._conversation, found)
+        # Only the names: a tool's arguments may hold secrets.
+        denied = Counter(denial["tool_name"] for denial in result.permission_denials or ())
+        why = "nobody was there to approve it"
+        if self._job.access != "write":
+            why = "the task may only read, and nobody was there to approve anything"
+        denials = [
+            f"{tool} was denied{f' {n} times' if n > 1 else ''}: {why}"
+            for tool, n in denied.items()
+        ]
+        usage = result.usage or {}
+        self._listener.completed(
+            Completion(
+                self._conversation,
+                self.id,
+                ok=error is None,
+                text=error or redacted(text),
+                warnings=(*denials, *self._warnings),
+                input_tokens=sum(usage.get(kind) or 0 for kind in _INPUT_TOKENS),
+                output_tokens=usage.get("output_tokens"),
+            )
+        )

@@ -1,0 +1,70 @@
+"""Claude Code's interactive interface, on a pseudo-terminal."""
+
+import asyncio
+import os
+import re
+import termios
+from contextlib import asynccontextmanager, suppress
+
+from samethread.testing import until
+
+from tests.integration.claude.rig import KEY
+
+ESCAPES_AND_SPACES = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\s")
+
+
+class Terminal:
+    def __init__(self, device, pid):
+        self.device, self.pid = device, pid
+        self.output = b""
+
+    def read(self):
+        with suppress(OSError):
+            self.output += os.read(self.device, 1 << 16)
+
+    async def shows(self, text):
+        def seen():
+            return text.replace(" ", "").encode() in ESCAPES_AND_SPACES.sub(b"", self.output)
+
+        try:
+            await until(seen, repr(text))
+        except AssertionError as error:
+            error.add_note(ESCAPES_AND_SPACES.sub(b" ", self.output).decode(errors="replace"))
+            raise
+
+    async def enter(self, text):
+        os.write(self.device, text.encode())
+        await self.shows(text)
+        os.write(self.device, b"\r")
+
+
+@asynccontextmanager
+async def terminal(rig, command, folder):
+    """As a user who has answered Claude Code's first-run questions."""
+    rig.remember(
+        hasCompletedOnboarding=True,
+        customApiKeyResponses={"approved": [KEY[-20:]]},
+        projects={rig.workspace: {"hasTrustDialogAccepted": True}},
+    )
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (40, 120))
+    process = await asyncio.create_subprocess_exec(
+        *command,
+        cwd=folder,
+        env=rig.env | {"TERM": "xterm"},
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        start_new_session=True,
+    )
+    screen = Terminal(ours, process.pid)
+    asyncio.get_running_loop().add_reader(ours, screen.read)
+    try:
+        yield screen
+    finally:
+        with suppress(ProcessLookupError):
+            process.terminate()
+        await process.wait()
+        asyncio.get_running_loop().remove_reader(ours)
+        os.close(ours)
+        os.close(theirs)
