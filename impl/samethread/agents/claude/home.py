@@ -43,8 +43,8 @@ class Transcript:
                     model = name
         return model
 
-    def has(self, turn: str) -> bool:
-        return any(entry.get("uuid") == turn for entry in _entries(self.path, mentioning=turn))
+    def has(self, turn: str, since: int = 0) -> bool:
+        return any(entry.get("uuid") == turn for entry in _entries(self.path, since, turn))
 
     def written_by_others(self, since: int) -> bool:
         """Whether some other program added a message after this many bytes."""
@@ -176,7 +176,7 @@ def _load(path: Path) -> Iterator[Entry]:
 
 def _entries(path: Path, since: int = 0, mentioning: str = "") -> Iterator[Entry]:
     word = mentioning.encode()
-    with path.open("rb") as lines:
+    with path.open("rb", buffering=1 << 20) as lines:
         lines.seek(since)
         for line in lines:
             if word in line:

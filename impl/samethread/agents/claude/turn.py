@@ -189,7 +189,7 @@ class Turn:
                     "the conversation was opened during this run: close and reopen it before "
                     "writing there, or its history will fork and lose this run's answer"
                 ]
-            if not self._transcript.has(self.id):
+            if not self._transcript.has(self.id, since=self._size_before):
                 return ["Claude Code did not save this turn, so later runs will not see it"]
         except OSError as error:
             return [f"could not check that the conversation's history is whole: {error}"]
