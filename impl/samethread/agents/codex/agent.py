@@ -1,0 +1,132 @@
+"""The runtime: one app-server for each run, from its first call until it is released."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from samethread.agents import Agent, Listed
+from samethread.agents.codex import threads
+from samethread.agents.codex.links import Process, Socket
+from samethread.agents.codex.rpc import Connection
+from samethread.agents.codex.session import Session, Visit
+from samethread.agents.report import SCHEDULED_RUN
+from samethread.runtime import Busy, Failed, Job, Settings
+
+
+class Codex(Agent):
+    """The user's own `codex`, with the settings that it has when each run begins."""
+
+    def __init__(self, folder: Path) -> None:
+        self._environment = dict(os.environ)
+        chosen = self._environment.get("CODEX_HOME")
+        self.home = os.path.realpath(chosen or Path.home() / ".codex")
+        if chosen:
+            self._environment["CODEX_HOME"] = self.home
+        # For tasks with no workspace. Write access must not reach the store beside it.
+        self._scratch = folder.absolute() / "workspace"
+        self._sessions: dict[str, Session] = {}
+        self._leaving: dict[asyncio.Task[None], str] = {}
+        """Sessions that are closing, with the thread that each may still hold."""
+        self._grouping = asyncio.Lock()
+
+    async def lookup(self, job: Job, conversation: str) -> None:
+        await threads.eligible((await self._session(job)).server, conversation)
+
+    async def resume(self, job: Job, conversation: str, tools: Any) -> None:
+        _check_workspace(job)
+        if leaving := [task for task, thread in self._leaving.items() if thread == conversation]:
+            await asyncio.wait(leaving)
+        session = await self._session(job)
+        try:
+            await session.resume(conversation)
+        except threads.Held:
+            # Only a turn with a report can be made idle-only there: see `settings.for_turn`.
+            if not (job.wants_report and Socket.path(self.home).exists()):
+                raise
+            await self.release(job)
+            server = await Connection.open(await Socket.open(self.home))
+            visit = self._sessions[job.run] = Visit(server, job, self.listener)
+            await visit.resume(conversation)
+
+    async def create(self, job: Job, title: str, settings: Settings) -> str:
+        _check_workspace(job)
+        if not job.workspace:
+            self._scratch.mkdir(parents=True, exist_ok=True)
+        session = await self._session(job)
+        return await session.create(title, job.workspace or str(self._scratch), settings.model)
+
+    async def start(self, job: Job, conversation: str, text: str) -> str:
+        session = self._holding(job, conversation)
+        if session.turn.id:
+            raise Busy("this run already has a turn")
+        return await session.start(text)
+
+    async def group(self, job: Job, conversation: str) -> None:
+        server = self._holding(job, conversation).server
+        async with self._grouping:
+            section = await threads.scheduled_section(server)
+        await server.call("thread/section/move", threadId=conversation, sectionId=section)
+
+    async def interrupt(self, job: Job, conversation: str, turn: str) -> None:
+        await self._holding(job, conversation).interrupt(turn)
+
+    async def release(self, job: Job) -> None:
+        if session := self._sessions.pop(job.run, None):
+            await asyncio.shield(self._leave(session))
+
+    async def close(self) -> None:
+        while self._sessions:
+            self._leave(self._sessions.popitem()[1])
+        await asyncio.gather(*map(asyncio.shield, self._leaving))
+
+    async def conversations(self) -> list[Listed]:
+        async with self._briefly() as server:
+            return await threads.listed(server)
+
+    async def account(self, conversation: str, run: str) -> str:
+        try:
+            async with self._briefly() as server:
+                return await threads.account(server, conversation, run)
+        except Failed as error:
+            return f"The thread cannot be read ({error})."
+
+    def open_command(self, conversation: str) -> list[str]:
+        return ["codex", "resume", "--", conversation]
+
+    async def _session(self, job: Job) -> Session:
+        if job.run not in self._sessions:
+            server = await self._spawn({SCHEDULED_RUN: job.run})
+            self._sessions[job.run] = Session(server, job, self.listener)
+        return self._sessions[job.run]
+
+    def _holding(self, job: Job, conversation: str) -> Session:
+        session = self._sessions.get(job.run)
+        if session is None or session.turn.thread != conversation:
+            raise Failed(f"run {job.run} has not loaded thread {conversation}")
+        return session
+
+    def _leave(self, session: Session) -> asyncio.Task[None]:
+        """A task of its own, so that a cancelled caller leaves no process."""
+        task = asyncio.create_task(session.close())
+        self._leaving[task] = session.turn.thread
+        task.add_done_callback(self._leaving.pop)
+        return task
+
+    async def _spawn(self, variables: dict[str, str]) -> Connection:
+        return await Connection.open(await Process.open(self._environment | variables))
+
+    @asynccontextmanager
+    async def _briefly(self) -> AsyncIterator[Connection]:
+        server = await self._spawn({})
+        try:
+            yield server
+        finally:
+            await server.close()
+
+
+def _check_workspace(job: Job) -> None:
+    if job.workspace and not (os.path.isabs(job.workspace) and os.path.isdir(job.workspace)):
+        raise Failed(f"the workspace {job.workspace} is not the full path of a folder")

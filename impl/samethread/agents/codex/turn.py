@@ -1,0 +1,118 @@
+"""Follows one turn through the server's messages, and tells the scheduler how it ended."""
+
+from samethread.agents import report
+from samethread.agents.codex.rpc import Json
+from samethread.runtime import Completion, Job, Listener
+
+DENIALS: dict[str, Json] = {
+    "item/commandExecution/requestApproval": {"decision": "decline"},
+    "item/fileChange/requestApproval": {"decision": "decline"},
+    "item/permissions/requestApproval": {"permissions": {}},
+    "item/tool/requestUserInput": {"answers": {}},
+    "mcpServer/elicitation/request": {"action": "decline"},
+}
+
+
+class Turn:
+    """Exists from the start of the run, since a tool server can fail before the turn begins."""
+
+    def __init__(self, job: Job, listener: Listener) -> None:
+        self.thread = ""
+        self.id = ""
+        self.over = False
+        self.given_up = ""
+        """Why we interrupted the turn, if the scheduler did not ask for it."""
+        self.items: dict[str, Json] = {}
+        """The commands and file changes that the turn began."""
+        self.children: set[str] = set()
+        self._job, self._listener = job, listener
+        self._answer = ""
+        self._warnings: dict[str, None] = {}
+        self._tokens_before: dict[str, int] = {}
+        self._tokens: dict[str, int] = {}
+
+    @property
+    def running(self) -> bool:
+        return bool(self.id) and not self.over
+
+    def warn(self, warning: str) -> None:
+        self._warnings[warning] = None
+
+    def owns(self, params: Json) -> bool:
+        """Whether a message is about this turn. Ids of turns are unique only within a thread."""
+        turn = params.get("turnId") or params.get("turn", {}).get("id")
+        return self.running and params.get("threadId") == self.thread and turn in (self.id, None)
+
+    def deny(self, request: Json) -> Json:
+        """The answer to something that the server asks of a person."""
+        method = request["method"]
+        self.warn(f"Denied: {self._wish(method, request['params'])[:300]}")
+        if method in DENIALS:
+            return {"result": DENIALS[method]}
+        return {"error": {"code": -32601, "message": "nobody attends a scheduled turn"}}
+
+    def _wish(self, method: str, params: Json) -> str:
+        match method:
+            case "item/commandExecution/requestApproval":
+                return f"running {params.get('command') or 'a command'}"
+            case "item/fileChange/requestApproval":
+                changes = self.items.get(params["itemId"], {}).get("changes", [])
+                return f"changing {', '.join(change['path'] for change in changes) or 'files'}"
+            case "item/permissions/requestApproval":
+                return "a request for more permissions"
+            case "item/tool/requestUserInput":
+                return "a question for the user"
+            case "mcpServer/elicitation/request":
+                return f"tool server {params['serverName']}: {params.get('message', 'a request')}"
+        return f"the request {params.get('tool') or method}"
+
+    def hear(self, method: str, params: Json) -> None:
+        if method == "mcpServer/startupStatus/updated" and params["status"] == "failed":
+            # Its error may quote a URL or the server's own output, and so a secret.
+            self.warn(f"The tool server {params['name']} did not start.")
+        if not self.owns(params):
+            return
+        match method:
+            case "item/started" | "item/completed":
+                self._item(params["item"])
+            case "thread/tokenUsage/updated":
+                self._count(params["tokenUsage"])
+            case "turn/completed":
+                self._finish(params["turn"])
+
+    def _item(self, item: Json) -> None:
+        self.children.update(item.get("receiverThreadIds", ()))
+        if item["type"] in ("commandExecution", "fileChange"):
+            self.items[item["id"]] = {"changes": item.get("changes", [])}
+        elif item["type"] == "agentMessage" and item.get("phase") != "commentary":
+            self._answer = item["text"]
+
+    def _count(self, usage: Json) -> None:
+        """Totals are the thread's, and an update may be repeated, so take a difference."""
+        for kind in ("inputTokens", "outputTokens"):
+            total = usage["total"][kind]
+            before = self._tokens_before.setdefault(kind, total - usage["last"][kind])
+            self._tokens[kind] = total - before
+
+    def _finish(self, turn: Json) -> None:
+        self.over = True
+        ok, text = self._outcome(turn)
+        tokens = self._tokens.get("inputTokens"), self._tokens.get("outputTokens")
+        self._listener.completed(
+            Completion(self.thread, self.id, ok, text, tuple(self._warnings), *tokens)
+        )
+
+    def _outcome(self, turn: Json) -> tuple[bool, str]:
+        if turn["status"] != "completed":
+            error = (turn.get("error") or {}).get("message")
+            return False, self.given_up or error or f"the turn ended as {turn['status']}"
+        if not self._answer.strip():
+            return False, "the turn ended without an answer"
+        if not self._job.wants_report:
+            return True, self._answer
+        try:
+            found = report.parse(self._answer)  # Codex passes the schema on, and checks nothing.
+        except report.BadReport as error:
+            return False, str(error)
+        self._listener.reported(self._job.run, self.thread, found)
+        return True, found.result

@@ -1,0 +1,5 @@
+from samethread.testing import RuntimeContract
+
+
+class TestCodex(RuntimeContract):
+    pass
