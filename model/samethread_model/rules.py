@@ -62,7 +62,8 @@ FIRST_RUN_CREATES = _core(
     "first-run-creates",
     "A",
     "An ordinary task without a binding creates one background conversation, titled after the "
-    "task, in its workspace, with the settings in force when the call is sent.",
+    "task, in its workspace, with the settings in force when the call is sent. If "
+    "that fails, the run fails.",
     "The user should find a task's work under its name, on the model that they last chose.",
 )
 LATER_RUNS_RESUME = _core(
@@ -244,6 +245,7 @@ RUN_NOW_KEEPS_SCHEDULE = _core(
 ENABLE_COUNTS_FROM_NOW = _core(
     "enable-counts-from-now",
     "B",
+    "A new task is enabled, and its slots count from now. "
     "Enabling a disabled task skips the slots that have passed. Enabling an enabled one changes "
     "nothing. Disabling leaves an open run to finish.",
     "A pause is a decision not to run those slots.",

@@ -1,0 +1,189 @@
+"""What a scheduler does: calls, which the world sees, and saves, which only inspection shows.
+
+Forbidden acts can be expressed too, or the rules against them could never be tested.
+"""
+
+from typing import ClassVar, Literal
+
+from attrs import frozen
+
+from samethread_model.messages import CallKind, Outcome, Status
+
+
+@frozen
+class _Call:
+    kind: ClassVar[CallKind]
+    task: str
+    """The task on whose behalf the call is made."""
+    id: int
+    """The scheduler's number for this call, which the answer repeats."""
+
+
+@frozen
+class Lookup(_Call):
+    """Ask whether a conversation is eligible."""
+
+    kind = "lookup"
+    conversation: str
+
+
+@frozen
+class Resume(_Call):
+    """Load a conversation for a turn."""
+
+    kind = "resume"
+    conversation: str
+    tools: str | None
+    model: str | None = None
+    """A model to switch the conversation to."""
+
+
+@frozen
+class Create(_Call):
+    """Create a conversation."""
+
+    kind = "create"
+    title: str
+    model: str | None
+    tools: str | None
+    workspace: str = ""
+    background: bool = True
+    """False brings the new conversation into the user's view."""
+    group: bool = False
+    """True also asks for the scheduled-tasks group."""
+
+
+@frozen
+class Group(_Call):
+    """Put a conversation in the scheduled-tasks group."""
+
+    kind = "group"
+    conversation: str
+
+
+@frozen
+class Start(_Call):
+    """Request a turn. The answer is the receipt."""
+
+    kind = "start"
+    conversation: str
+    run: str
+    text: str
+    idle_only: bool = True
+    """False joins a turn that is already running."""
+
+
+@frozen
+class Interrupt(_Call):
+    """End a turn, or whichever is running if none is named."""
+
+    kind = "interrupt"
+    conversation: str
+    turn: str | None
+
+
+@frozen
+class Notify(_Call):
+    """Give the user a notice. It is answered only under `durable-notices`."""
+
+    kind = "notify"
+    run: str | None
+    """None for a slot that was missed."""
+    outcome: Status
+    notice: str | None = None
+    """`durable-notices`: the notice's id."""
+    replaced: str | None = None
+    """`durable-notices`: the conversation that this run replaced."""
+
+
+@frozen
+class Touch(_Call):
+    """Do something to a conversation that only the user may do."""
+
+    kind = "touch"
+    conversation: str
+    act: Literal["show", "archive", "delete", "merge"]
+
+
+Call = Lookup | Resume | Create | Group | Start | Interrupt | Notify | Touch
+
+
+@frozen
+class Open:
+    """Save a new run as open. Unless the user asked for it, this uses the due slot."""
+
+    run: str
+    manual: bool = False
+    unbind: bool = False
+
+
+@frozen
+class Bind:
+    """Save a conversation as the task's binding."""
+
+    conversation: str
+
+
+@frozen
+class Finish:
+    """Save the open run's outcome."""
+
+    outcome: Outcome
+    disable: bool = False
+    unbind: bool = False
+
+
+@frozen
+class Miss:
+    """Save that the overdue slots will not run."""
+
+
+@frozen
+class Expire:
+    """Notice that the open run's timeout or grace period is over."""
+
+
+Save = Open | Bind | Finish | Miss | Expire
+Action = Call | Save
+
+
+@frozen
+class Ran:
+    """`ledger`: the record of a run."""
+
+    run: str
+    slot: int | None
+    """None if the trigger was "run now"."""
+    conversation: str | None
+    turn: str | None
+    opened: int
+    finished: int | None
+    status: Status
+
+
+@frozen
+class Missed:
+    """`ledger`: the record of a stretch of missed slots."""
+
+    first: int
+    last: int
+    count: int
+
+
+@frozen
+class View:
+    """What inspecting a task shows."""
+
+    task: str
+    name: str
+    enabled: bool
+    binding: str | None = None
+    """Not looked at for a follow-up."""
+    run: str | None = None
+    """The latest run's id."""
+    status: Status | None = None
+    """That of the latest run, or `missed` if a slot has been too old to run since."""
+    stopped: bool = False
+    """`follow-up`: whether the task records a reason for having stopped itself."""
+    history: tuple[Ran | Missed, ...] | None = None
+    """`ledger`: in any order, without runs from old records, and only when it was asked for."""

@@ -1,0 +1,1 @@
+"""One file per feature. Each is a subclass of the core rules that overrides what it amends."""

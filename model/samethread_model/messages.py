@@ -1,0 +1,206 @@
+"""What a scheduler hears: from the user, the runtime, the clock and the power switch.
+
+Instants are whole seconds since 1970 in UTC, and durations are seconds.
+"""
+
+from typing import Literal
+
+from attrs import frozen
+
+from samethread_model.schedules import Daily, Schedule
+
+Outcome = Literal["ok", "failed", "uncertain"]
+Status = Literal["running", "ok", "failed", "uncertain", "missed"]
+CallKind = Literal["lookup", "resume", "create", "group", "start", "interrupt", "notify", "touch"]
+Result = Literal["ok", "not-eligible", "busy", "failed", "unknown"]
+
+
+@frozen
+class Spec:
+    """What the user asked for. A scheduler ignores the fields of features that it lacks."""
+
+    name: str
+    prompt: str
+    schedule: Schedule = Daily("09:00")
+    workspace: str = ""
+    """Where the task's conversations are made. Empty means nowhere in particular."""
+    target: str | None = None
+    """`follow-up`: the conversation to run in. A task without one is ordinary."""
+    stop_when: str = ""
+    """`follow-up`: the stop condition, if any."""
+    policy: Literal["changes", "all"] = "changes"
+    """`follow-up`: which runs give a notice."""
+    pause_after: int | None = None
+    """`management`: disable the task after this many runs in a row that did not succeed."""
+    timeout: int | None = None
+    """`deadlines`: how long a run may take, if not the default."""
+
+
+@frozen
+class Settings:
+    """The application's settings are now these."""
+
+    model: str = "m1"
+    """The default model."""
+    tools: str = "s1"
+    """Stands for all tool, skill and approval settings."""
+
+
+@frozen
+class OldRecord:
+    """A task stored by a version from before conversation reuse. It was last looked at just now."""
+
+    task: str
+    spec: Spec
+    binding: str | None = None
+    status: Literal["running", "ok", "failed", "missed"] = "ok"
+    enabled: bool = True
+    has_mode: bool = False
+    """Whether an ordinary task's record says that it is one."""
+    run: str | None = None
+    turn: str | None = None
+    result: str | None = None
+    key: str | None = None
+
+
+@frozen
+class Booted:
+    """The scheduler starts, on whatever it had saved."""
+
+    now: int
+    settings: Settings
+    runtime_up: bool
+    old: tuple[OldRecord, ...] = ()
+    """Only at the first start: what the data folder is to hold beforehand."""
+
+
+@frozen
+class Crash:
+    """The scheduler dies at once, and loses whatever it has not saved."""
+
+
+@frozen
+class Ticked:
+    """The wall clock jumps to `now` and the monotonic clock by `elapsed`. Then due timers fire."""
+
+    now: int
+    elapsed: int
+
+
+@frozen
+class RuntimeStopped:
+    """The runtime has stopped, and its running turns with it."""
+
+
+@frozen
+class RuntimeStarted:
+    """The runtime is up again."""
+
+
+@frozen
+class Answered:
+    """The answer to a call."""
+
+    task: str
+    id: int
+    call: CallKind
+    result: Result
+    """`unknown` is an answer to `start` under `lost-receipts` only: it may have happened."""
+    value: str | None = None
+    """The new conversation of a `create`, the turn of a `start`, or the notice of a `notify`."""
+
+
+@frozen
+class Completed:
+    """A turn has ended, whoever started it. This may come early, late or more than once."""
+
+    conversation: str
+    turn: str
+    ok: bool
+    text: str = ""
+    """The agent's answer or the error. It is prose, whatever it looks like."""
+
+
+@frozen
+class Reported:
+    """`follow-up`: an agent reports in a conversation, naming a run that may be old or made up."""
+
+    task: str
+    run: str
+    conversation: str
+    key: str
+    result: str
+    complete: bool = False
+
+
+@frozen
+class Add:
+    """The user adds a task."""
+
+    task: str
+    spec: Spec
+
+
+@frozen
+class Enable:
+    """The user enables a task."""
+
+    task: str
+
+
+@frozen
+class Disable:
+    """The user disables a task."""
+
+    task: str
+
+
+@frozen
+class RunNow:
+    """The user asks for a run."""
+
+    task: str
+
+
+@frozen
+class Edit:
+    """`management`: the user changes a task. `spec` is the whole of what it should now be."""
+
+    task: str
+    spec: Spec
+
+
+@frozen
+class Reset:
+    """`management`: the user wants the task's next run in a new conversation."""
+
+    task: str
+
+
+@frozen
+class Remove:
+    """`management`: the user removes a task."""
+
+    task: str
+
+
+@frozen
+class Cancel:
+    """`deadlines`: the user cancels a task's open run."""
+
+    task: str
+
+
+@frozen
+class History:
+    """`ledger`: the user reads a task's history."""
+
+    task: str
+
+
+Command = Add | Enable | Disable | RunNow | Edit | Reset | Remove | Cancel | History
+Addressed = Command | Answered | Reported
+"""Messages that concern one task. The others concern all."""
+Message = (
+    Addressed | Booted | Crash | Ticked | Settings | RuntimeStopped | RuntimeStarted | Completed
+)

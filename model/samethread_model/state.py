@@ -1,0 +1,140 @@
+"""A scheduler's state, one task at a time: what is saved, and what a crash would lose."""
+
+from typing import Any, Literal
+
+from attrs import evolve, frozen
+
+from samethread_model.actions import Missed, Ran
+from samethread_model.messages import Outcome, Spec, Status
+from samethread_model.rules import DUE_RUNS_ONCE, Rule
+
+Step = Literal["lookup", "resume", "create", "bind", "start", "interrupt"] | Outcome
+
+
+@frozen
+class Finding:
+    """What a follow-up's agent reported."""
+
+    key: str
+    result: str
+    complete: bool = False
+
+
+@frozen
+class Notice:
+    rule: Rule
+    """The rule that asks for it."""
+    run: str | None
+    outcome: Status
+    replaced: str | None = None
+    id: str | None = None
+    """The scheduler's choice, known once it has been sent."""
+
+
+@frozen
+class Saved:
+    """The durable part."""
+
+    id: str
+    spec: Spec = Spec("", "")
+    present: bool = False
+    enabled: bool = False
+    binding: str | None = None
+    run: str | None = None
+    """The latest run's id."""
+    status: Status | None = None
+    set_at: int = 0
+    """When the schedule was set."""
+    anchor: int = 0
+    """Slots count after this instant."""
+    counted: Rule = DUE_RUNS_ONCE
+    """The rule that last moved the anchor, or forbade moving it."""
+    requested: bool = False
+    """Whether a "run now" is waiting."""
+    old: bool = False
+    """Whether this is an old record that has not run since."""
+    fresh: bool = False
+    """Whether the latest run made the binding."""
+    owing: tuple[Notice, ...] = ()
+    """Notices that must be sent."""
+    optional: tuple[Notice, ...] = ()
+    """Notices that may be sent."""
+    last: Finding | None = None
+    """`follow-up`: the last report that counted."""
+    busy: bool = False
+    """`follow-up`: whether the last run to finish was refused as busy."""
+    stopped: bool = False
+    """`follow-up`: whether it has just stopped itself."""
+    replaced: str | None = None
+    """`durable-notices`: the binding that the latest run replaced."""
+    ledger: tuple[Ran | Missed, ...] = ()
+    """`ledger`: the history."""
+    ran: frozenset[int] = frozenset()
+    """`calendar`: the slots that have run."""
+    failures: int = 0
+    """`management`: how many runs in a row have not succeeded."""
+
+
+@frozen
+class Run:
+    """The volatile part: how far the open run has got."""
+
+    next: tuple[Step, ...]
+    """The steps of which the scheduler must now take one. With none, it must wait."""
+    because: Rule
+    """The rule that says so."""
+    conversation: str | None = None
+    awaits: int | None = None
+    """The call whose answer it waits for."""
+    looked: bool = False
+    """Whether a lookup has said that the conversation is eligible."""
+    created: bool = False
+    grouped: bool = False
+    """Whether it has asked for the group."""
+    grouping: int | None = None
+    """That call, while it is unanswered."""
+    asked: bool = False
+    """Whether it has requested its turn."""
+    turn: str | None = None
+    """The turn in the receipt."""
+    early: frozenset[tuple[str, bool]] = frozenset()
+    """Turns of the conversation that completed between the request and the receipt."""
+    busy: bool = False
+    """Whether it was refused as busy."""
+    finding: Finding | None = None
+    """`follow-up`: the latest report."""
+    left: int = 0
+    """`deadlines`: seconds until the timeout or, once it is stopping, the end of the grace."""
+    stopping: bool = False
+    """`deadlines`: whether it was cancelled or timed out after requesting its turn."""
+
+
+@frozen
+class Task:
+    saved: Saved
+    run: Run | None = None
+
+    def saving(self, **changes: Any) -> "Task":
+        return Task(evolve(self.saved, **changes), self.run)
+
+    def running(self, **changes: Any) -> "Task":
+        return Task(self.saved, self.run and evolve(self.run, **changes))
+
+    def must(self, because: Rule, *steps: Step, **changes: Any) -> "Task":
+        """By this rule, the open run must now take one of these steps."""
+        return self.running(next=steps, because=because, awaits=None, grouping=None, **changes)
+
+
+@frozen
+class Heard:
+    """One way in which a task may take a message."""
+
+    task: Task
+    rule: Rule | None = None
+    """The rule that says to take it so."""
+    accepted: bool | None = None
+    """What the sender must be told, if it matters."""
+    ignored: bool = False
+    """Whether that rule says that the message changes nothing."""
+    tests: tuple[Rule, ...] = ()
+    """Other rules that the message puts to the test."""
