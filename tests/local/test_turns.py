@@ -7,7 +7,7 @@ from samethread.agents.local import echo
 from samethread.runtime import Failed, Report, Settings
 from samethread.testing import driving, on_a_loop, until
 
-from tests.support.model_server import Reply
+from tests.support.model_server import Call, ModelServer, Reply
 
 
 @pytest.mark.parametrize("reply", [Reply("half an ans", cut=True), Reply(""), Reply(" \n")])
@@ -159,3 +159,29 @@ async def test_a_released_run_and_a_cancelled_user_leave_the_conversation_idle(r
         await asyncio.wait([turn])
         assert [turn.status for turn in driver.runtime.store.turns(id)] == ["cut", "failed"]
         assert not driver.completions and not driver.runtime.store.busy(id)
+
+
+@on_a_loop
+async def test_a_report_that_is_not_one_fails_the_turn(rig):
+    rig.answer('{"result": "", "key": "k", "complete": true}')
+    async with rig.driving() as driver:
+        done = await driver.run("check", wants_report=True)
+    assert not done.ok and "`result`" in done.text and not driver.reports
+
+
+@on_a_loop
+async def test_a_server_that_is_down_is_named(rig):
+    with ModelServer() as rig.server:
+        rig.configure()
+    async with rig.driving() as driver:
+        done = await driver.run("go")
+    assert not done.ok and f"no answer from {rig.server.url}" in done.text
+
+
+@on_a_loop
+async def test_a_model_that_never_stops_calling_tools_fails(rig):
+    rig.with_tools()
+    rig.server.default = lambda _: Reply(calls=[Call("box_write", {})])
+    async with rig.driving() as driver:
+        done = await driver.run("go")
+    assert not done.ok and "after 50 requests" in done.text and len(done.warnings) == 1

@@ -16,7 +16,12 @@ from pydantic_ai import (
     UsageLimits,
     UserPromptPart,
 )
-from pydantic_ai.exceptions import ModelContextWindowExceededError, ModelHTTPError
+from pydantic_ai.exceptions import (
+    ModelConnectionError,
+    ModelContextWindowExceededError,
+    ModelHTTPError,
+    UsageLimitExceeded,
+)
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.models.wrapper import WrapperModel
@@ -41,6 +46,15 @@ REPORT_FORMAT = {
 
 
 async def answer(exchange: Exchange) -> Answer:
+    try:
+        return await _converse(exchange)
+    except ModelConnectionError as error:
+        raise Failed(f"no answer from {exchange.config.model.base_url}: {error}") from error
+    except UsageLimitExceeded as error:
+        raise Failed(f"the model was still calling tools after {MAX_REQUESTS} requests") from error
+
+
+async def _converse(exchange: Exchange) -> Answer:
     settings = exchange.config.model
     async with AsyncExitStack() as stack:
         # Without a key of ours, the client would send this server the environment's OpenAI key.
