@@ -1,1 +1,45 @@
-"""A scheduler that gives all runs of a task one conversation."""
+"""A scheduler that gives all runs of a task one conversation. docs/library.md is the manual."""
+
+from typing import TYPE_CHECKING
+
+from samethread.calendar import slots
+from samethread.clock import Clock, SystemClock, Timer
+from samethread.errors import AlreadyServing, Error, Invalid, NotFound, Refused, StoreError
+from samethread.records import Missed, Notice, Run, Spec, Task
+from samethread.runtime import (
+    Busy,
+    Completion,
+    Failed,
+    Job,
+    Listener,
+    NotEligible,
+    Report,
+    Runtime,
+    Settings,
+    Uncertain,
+)
+from samethread.schedules import Cron, Daily, Every, Once, Schedule, Weekdays, Weekly
+from samethread.store import Store
+from samethread.store.sqlite import SqliteStore
+from samethread.tasks import Tasks
+
+if TYPE_CHECKING:
+    from samethread.service.scheduler import Scheduler
+else:
+
+    def __getattr__(name):
+        """The service needs asyncio, which is slow to import and no use for reading or editing."""
+        if name != "Scheduler":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from samethread.service.scheduler import Scheduler
+
+        return Scheduler
+
+
+__all__ = [
+    "AlreadyServing", "Busy", "Clock", "Completion", "Cron", "Daily", "Error", "Every", "Failed",
+    "Invalid", "Job", "Listener", "Missed", "NotEligible", "NotFound", "Notice", "Once", "Refused",
+    "Report", "Run", "Runtime", "Schedule", "Scheduler", "Settings", "Spec", "SqliteStore", "Store",
+    "StoreError", "SystemClock", "Task", "Tasks", "Timer", "Uncertain", "Weekdays", "Weekly",
+    "slots",
+]  # fmt: skip

@@ -1,0 +1,40 @@
+"""What the user changes."""
+
+from samethread.calendar import next_slot
+from samethread.decide.slots import Writes, count_from, give_up, require_idle
+from samethread.records import Phase, Record, Run, Spec, Task
+
+
+def add(id: str, spec: Spec, now: float, enabled: bool) -> Task:
+    due = next_slot(spec.schedule, now, now) if enabled else None
+    return Task(id, spec, now, "", now, now, enabled, due)
+
+
+def edit(task: Task, spec: Spec, now: float, spent: tuple[float, ...]) -> Writes:
+    """`spent` holds the slots after `now` that already ran."""
+    require_idle(task)
+    edited = task._replace(spec=spec)
+    records: list[Record] = []
+    if spec.schedule != task.spec.schedule:
+        records = give_up(task, now, now)
+        edited = count_from(edited._replace(origin=now, spent=spent), now)
+    if _place(spec) != _place(task.spec):
+        edited = edited._replace(binding="", home=None, result="", key="", busy=False)
+    return edited, records
+
+
+def reset(task: Task) -> Writes:
+    require_idle(task)
+    return task._replace(binding="", home=None), []
+
+
+def imported_run(task: Task, now: float) -> Run:
+    """The run of a record that was saved as running. Its turn may have been requested."""
+    phase: Phase = "accepted" if task.turn else "requested"
+    conversation = task.spec.target or task.binding
+    run = Run(task.run, task.id, task.spec.agent, "", None, task.ran or now, "", conversation)
+    return run._replace(phase=phase, turn=task.turn)
+
+
+def _place(spec: Spec) -> tuple[str, str, str]:
+    return spec.target, spec.agent, spec.workspace

@@ -1,0 +1,181 @@
+"""An open run. Each function takes it and an event, and gives its next state and the calls.
+
+The service saves `Live.run` whenever that changes, before it makes the calls. It brings no event
+to a run that has an outcome. `now` is the wall clock, and `elapsed` the monotonic one.
+"""
+
+from typing import Literal, NamedTuple
+
+from samethread.records import Outcome, Run, Task
+from samethread.runtime import Busy, Completion, Failed, NotEligible, Report
+
+Call = Literal["lookup", "resume", "create", "group", "start", "interrupt"]
+
+EARLY_KEPT = 1000
+"""Completions that are remembered while a receipt is awaited, so that a flood fills no memory."""
+
+
+class Live(NamedTuple):
+    """An open run, with what a crash may lose."""
+
+    run: Run
+    task: Task
+    """As it was when the run opened. Its terms cannot change until the run ends."""
+    home: str | None
+    """The home of its runtime, if this service has reached one."""
+    deadline: float
+    """When the timeout ends, or the grace period once the run is stopping."""
+    stopping: str = ""
+    early: tuple[Completion, ...] = ()
+    report: Report | None = None
+    busy: bool = False
+
+
+Step = tuple[Live, tuple[Call, ...]]
+
+
+def begin(live: Live, now: float) -> Step:
+    conversation, home = live.run.conversation, live.task.home
+    if not conversation:
+        return live, ("create",)
+    if home is not None and home != live.home:
+        text = f"Conversation {conversation} is kept in {home!r}, and the agent's home is now"
+        return end(live, "failed", f"{text} {live.home!r}.", now)
+    return live, ("lookup",)
+
+
+def found(live: Live) -> Step:
+    return live, ("resume",)
+
+
+def resumed(live: Live) -> Step:
+    return live._replace(run=live.run._replace(phase="requested")), ("start",)
+
+
+def created(live: Live, conversation: str) -> Step:
+    old = live.run.conversation
+    run = live.run._replace(phase="requested", conversation=conversation, replaced=old)
+    return live._replace(run=run), ("group", "start")
+
+
+def call_failed(live: Live, call: Call, error: BaseException, text: str, now: float) -> Step:
+    """A lookup, resume, create or start did not succeed."""
+    gone = isinstance(error, NotEligible)
+    if gone and call in ("lookup", "resume") and not live.task.spec.target:
+        return live, ("create",)
+    if call == "start" and not gone and not isinstance(error, Failed):
+        return end(live, "uncertain", f"The request for a turn got no answer: {text}", now)
+    busy = isinstance(error, Busy)
+    return end(live._replace(busy=busy), "failed", f"{_FAILURES[call]}: {text}", now)
+
+
+_FAILURES = {
+    "lookup": "Could not look up the conversation",
+    "resume": "Could not resume the conversation",
+    "create": "Could not create a conversation",
+    "start": "Could not start a turn",
+}
+
+
+def receipt(live: Live, turn: str, now: float) -> Step:
+    accepted = live._replace(run=live.run._replace(phase="accepted", turn=turn))
+    for completion in live.early:
+        if completion.turn == turn:
+            return _finish(accepted, completion, now)
+    return accepted, ("interrupt",) if live.stopping else ()
+
+
+def completed(live: Live, completion: Completion, now: float) -> Step:
+    run = live.run
+    if completion.conversation != run.conversation:
+        return live, ()
+    if run.phase == "requested":
+        return live._replace(early=(*live.early, completion)[-EARLY_KEPT:]), ()
+    if run.phase == "accepted" and completion.turn == run.turn:
+        return _finish(live, completion, now)
+    return live, ()
+
+
+def accepts_report(live: Live, conversation: str) -> bool:
+    run = live.run
+    return (
+        bool(live.task.spec.target) and run.phase != "opened" and conversation == run.conversation
+    )
+
+
+def reported(live: Live, report: Report) -> Step:
+    return live._replace(report=report), ()
+
+
+def stop(live: Live, why: str, now: float, grace_ends: float) -> Step:
+    """The run is cancelled, or out of time."""
+    if live.stopping:
+        return live, ()
+    if live.run.phase == "opened":
+        return end(live, "failed", f"{why} No turn was requested.", now)
+    stopping = live._replace(stopping=why, deadline=grace_ends)
+    return stopping, ("interrupt",) if live.run.phase == "accepted" else ()
+
+
+def time_passed(live: Live, now: float, elapsed: float, grace: float) -> Step:
+    if elapsed < live.deadline:
+        return live, ()
+    if live.stopping:
+        return end(live, "uncertain", f"{live.stopping} Its turn was not seen to end.", now)
+    return stop(live, "The run timed out.", now, elapsed + grace)
+
+
+def runtime_stopped(live: Live, reason: str, now: float) -> Step:
+    return end(live, "uncertain", f"The agent stopped during the run: {reason}", now)
+
+
+def orphaned(task: Task, run: Run, now: float) -> Live:
+    """An open run that no service holds. Nothing is sent for it again."""
+    live = Live(run, task, None, now)
+    return end(live, "uncertain", "The scheduler stopped during the run.", now)[0]
+
+
+def end(live: Live, outcome: Outcome, text: str, now: float) -> Step:
+    return live._replace(run=live.run._replace(outcome=outcome, text=text, ended=now)), ()
+
+
+def _finish(live: Live, completion: Completion, now: float) -> Step:
+    outcome, text = _verdict(live, completion)
+    run = live.run._replace(
+        outcome=outcome,
+        text=text,
+        ended=now,
+        warnings=completion.warnings,
+        input_tokens=completion.input_tokens,
+        output_tokens=completion.output_tokens,
+    )
+    return live._replace(run=run), ()
+
+
+def _verdict(live: Live, completion: Completion) -> tuple[Outcome, str]:
+    if not completion.ok:
+        return "failed", f"{live.stopping} {completion.text}".strip() or "The turn failed."
+    if not live.task.spec.target:
+        return "ok", completion.text
+    if live.report is None:
+        return "failed", "The turn ended without a report."
+    return "ok", live.report.result
+
+
+def turn_input(task: Task) -> str:
+    """A follow-up repeats what it needs, since the runtime may have compacted earlier turns."""
+    spec = task.spec
+    if not spec.target:
+        return spec.prompt
+    parts = [spec.prompt, _REPORT]
+    if task.result:
+        parts.append(f"Last result:\n{task.result}\n\nLast key:\n{task.key}")
+    if spec.until:
+        parts.append(f"Report `complete` as true only when this holds:\n{spec.until}")
+    return "\n\n".join(parts)
+
+
+_REPORT = (
+    "This is a scheduled check. Report what you found as `result`, with a short `key` that stays "
+    "the same for as long as the finding does."
+)

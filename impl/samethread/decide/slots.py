@@ -1,0 +1,105 @@
+"""Which slot runs, which are missed, and how a run opens."""
+
+from samethread.calendar import next_slot, span
+from samethread.errors import Refused
+from samethread.records import Missed, Notice, Record, Run, Task, Trigger
+from samethread.schedules import Once
+
+CATCH_UP = 12 * 3600
+TOO_OLD = "The slot was more than 12 hours old before anything could run it."
+USED_UP = "its one slot has passed"
+
+Writes = tuple[Task, list[Record]]
+"""The task as it is to be saved, and the records that are saved with it."""
+
+
+def slot_after(task: Task, after: float) -> float | None:
+    slot = next_slot(task.spec.schedule, task.origin, after)
+    while slot is not None and slot in task.spent:
+        slot = next_slot(task.spec.schedule, task.origin, slot)
+    return slot
+
+
+def count_from(task: Task, anchor: float) -> Task:
+    return task._replace(
+        anchor=anchor,
+        due=slot_after(task, anchor) if task.enabled else None,
+        spent=tuple([slot for slot in task.spent if slot > anchor]),
+    )
+
+
+def overdue(task: Task, until: float, now: float) -> Missed | None:
+    """The unused slots up to and including `until`."""
+    if task.due is None or task.due > until:
+        return None
+    schedule = task.spec.schedule
+    count, last = span(schedule, task.origin, task.due, until)
+    for slot in task.spent:
+        if task.due < slot <= until and next_slot(schedule, task.origin, before(slot)) == slot:
+            count -= 1
+    while last in task.spent:
+        _, last = span(schedule, task.origin, task.due, before(last))
+    return Missed(task.id, task.due, last, count, now)
+
+
+def before(slot: float) -> float:
+    """An instant between this slot and the one before it."""
+    return slot - 1
+
+
+def give_up(task: Task, until: float, now: float) -> list[Record]:
+    missed = overdue(task, until, now)
+    return [missed] if missed else []
+
+
+def disable(task: Task, now: float) -> Writes:
+    return task._replace(enabled=False, due=None), give_up(task, now, now)
+
+
+def enable(task: Task, now: float, spent: tuple[float, ...]) -> Writes:
+    """`spent` holds the slots after `now` that already ran."""
+    if task.enabled:
+        return task, []
+    fresh = task._replace(enabled=True, stopped="", complete=False, failures=0, spent=spent)
+    return count_from(fresh, now), []
+
+
+def take_slot(task: Task, now: float, run: str, owner: str) -> tuple[Writes, Run | None]:
+    """Run a due task's newest slot, unless it is too old, and give up the others."""
+    slots = overdue(task, now, now)
+    assert slots, "the store hands out only tasks that are due"
+    once = isinstance(task.spec.schedule, Once)
+    moved = count_from(task._replace(enabled=False, stopped=USED_UP) if once else task, now)
+    if now - slots.last <= CATCH_UP:
+        moved, opened = _open(moved, "schedule", slots.last, now, run, owner)
+        return (moved, [*give_up(task, before(slots.last), now), opened]), opened
+    records: list[Record] = [slots]
+    if once:
+        name = task.spec.name
+        records.append(Notice(f"n_{run}", task.id, name, now, "missed", TOO_OLD, stopped=USED_UP))
+    return (moved._replace(status="missed", error=TOO_OLD), records), None
+
+
+def run_now(task: Task, now: float, run: str, owner: str) -> tuple[Task, Run]:
+    require_idle(task)
+    return _open(task, "manual", None, now, run, owner)
+
+
+def require_idle(task: Task) -> None:
+    if task.status == "running":
+        raise Refused(f"{task.spec.name!r} has an open run: wait for it, or cancel it")
+
+
+def require_running(task: Task) -> None:
+    if task.status != "running":
+        raise Refused(f"{task.spec.name!r} has no open run")
+
+
+def _open(
+    task: Task, trigger: Trigger, slot: float | None, now: float, run: str, owner: str
+) -> tuple[Task, Run]:
+    conversation = task.spec.target or task.binding
+    return (
+        task._replace(status="running", run=run, ran=now, turn="", error=""),
+        Run(run, task.id, task.spec.agent, trigger, slot, now, owner, conversation),
+    )

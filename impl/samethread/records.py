@@ -1,0 +1,162 @@
+"""What is stored. Times are seconds since 1970, and an empty text means none.
+
+Records are named tuples because a busy service copies and stores some 100,000 of them a second.
+"""
+
+import os
+from collections.abc import Iterator
+from itertools import count
+from typing import Literal, NamedTuple
+
+from samethread.runtime import Access
+from samethread.schedules import Schedule
+
+Outcome = Literal["running", "ok", "failed", "uncertain"]
+Status = Literal["", "running", "ok", "failed", "uncertain", "missed"]
+Trigger = Literal["", "schedule", "manual"]
+Phase = Literal["opened", "requested", "accepted"]
+Policy = Literal["changes", "all"]
+
+
+class Spec(NamedTuple):
+    """What the user asks for."""
+
+    name: str
+    prompt: str
+    schedule: Schedule
+    agent: str = ""
+    model: str = ""
+    """The model of a new conversation, in place of the runtime's default."""
+    workspace: str = ""
+    access: Access = "read"
+    target: str = ""
+    """The conversation to follow up in. Without one, the task is ordinary."""
+    policy: Policy = "changes"
+    until: str = ""
+    """A follow-up's stop condition."""
+    timeout: float = 3600.0
+    pause_after: int = 0
+    """Disable the task after this many runs in a row that did not succeed; 0 for never."""
+
+
+class Task(NamedTuple):
+    id: str
+    spec: Spec
+    created: float
+    imported: str
+    """The JSON record that the task came from, which keeps what we do not understand."""
+    origin: float
+    """When the schedule was set. An interval's grid starts here."""
+    anchor: float
+    """Slots count strictly after this instant."""
+    enabled: bool = True
+    due: float | None = None
+    """The first slot that is still to be used, if the task is enabled and has one."""
+    spent: tuple[float, ...] = ()
+    """Slots after the anchor that already ran, before the clock was set back."""
+    binding: str = ""
+    home: str | None = None
+    """The runtime's home when the binding or target was last used, if it ever was."""
+    status: Status = ""
+    run: str = ""
+    """The latest run."""
+    ran: float | None = None
+    turn: str = ""
+    error: str = ""
+    result: str = ""
+    key: str = ""
+    stopped: str = ""
+    """Why the task disabled itself."""
+    failures: int = 0
+    complete: bool = False
+    """Whether the stop condition has been met since the task was last enabled."""
+    busy: bool = False
+    """Whether the latest run was refused as busy."""
+
+    def waits_for_clock(self, now: float) -> bool:
+        """Whether the clock has been set back behind this task."""
+        return self.enabled and self.anchor > now
+
+
+class Run(NamedTuple):
+    id: str
+    task: str
+    agent: str
+    trigger: Trigger
+    """Empty for a run that was imported."""
+    slot: float | None
+    opened: float
+    owner: str
+    """The service that opened the run."""
+    conversation: str
+    outcome: Outcome = "running"
+    phase: Phase = "opened"
+    """How far it got: no turn was requested, one may have been, or the runtime accepted it."""
+    turn: str = ""
+    replaced: str = ""
+    """The conversation in whose place this run bound a new one."""
+    ended: float | None = None
+    text: str = ""
+    """The agent's answer, a follow-up's result, or the error."""
+    warnings: tuple[str, ...] = ()
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Missed(NamedTuple):
+    """A stretch of slots that were given up together."""
+
+    task: str
+    first: float
+    last: float
+    slots: int
+    at: float
+
+
+class Notice(NamedTuple):
+    id: str
+    """The same at every attempt, so that a receiver can drop repeats."""
+    task: str
+    name: str
+    at: float
+    outcome: Status
+    text: str
+    run: str = ""
+    """Empty for a one-off task that was missed."""
+    conversation: str = ""
+    replaced: str = ""
+    stopped: str = ""
+    """Why the task is now disabled, if this run disabled it."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}: {self.outcome}"
+
+    @property
+    def body(self) -> str:
+        """Everything that the user should read, as plain text."""
+        lines = [self.text, *self.warnings]
+        if self.replaced:
+            lines.append(f"Conversation {self.replaced} was replaced by {self.conversation}.")
+        if self.stopped:
+            lines.append(f"The task is disabled: {self.stopped}.")
+        return "\n".join(filter(None, lines))
+
+
+class Request(NamedTuple):
+    """What another process asks of the service."""
+
+    run: str
+    task: str
+    kind: Literal["run", "cancel"]
+    at: float
+
+
+Record = Task | Run | Missed | Notice | Request
+
+
+def fresh_ids(prefix: str) -> Iterator[str]:
+    """Ids that no other source gives. They share a stem, so that an index takes them cheaply."""
+    stem = prefix + os.urandom(6).hex()
+    return (f"{stem}{number:04x}" for number in count())

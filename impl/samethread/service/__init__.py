@@ -1,0 +1,7 @@
+"""The service, on asyncio.
+
+scheduler   what an application calls: starting, stopping, run now, cancel
+engine      applies decisions, commits their writes in groups, and only then lets calls go
+lines       makes the calls to runtimes, and turns their answers into events
+courier     delivers notices
+"""

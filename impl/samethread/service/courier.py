@@ -1,0 +1,122 @@
+"""Delivers saved notices, one at a time, until the channel has accepted each."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from math import inf
+
+from samethread.clock import Clock
+from samethread.errors import StoreError
+from samethread.records import Notice
+from samethread.runtime import Failed
+from samethread.store import Store
+
+log = logging.getLogger("samethread")
+
+Notifier = Callable[[Notice], Awaitable[object]]
+"""Returns once the channel has accepted the notice, and raises if it has not."""
+
+HANG = 30.0
+FIRST_RETRY = 1.0
+LONGEST_RETRY = 60.0
+FAILURES_IN_A_ROW = 20
+"""After so many the channel is taken to be down, and the remaining notices wait for the retry."""
+PAGE = 200
+
+
+async def log_notice(notice: Notice) -> None:
+    level = logging.INFO if notice.outcome == "ok" else logging.WARNING
+    log.log(level, "%r: %r", notice.title, notice.body)
+
+
+class Courier:
+    """Goes through the notices in order. One that fails waits for the next round, and so holds
+    up no other."""
+
+    def __init__(self, store: Store, clock: Clock, notify: Notifier, wake: Callable[[], None]):
+        self._store, self._clock, self._notify, self._wake = store, clock, notify, wake
+        self.delivered: set[int] = set()
+        """Positions of accepted notices, which the next commit deletes."""
+        self._position = 0
+        self._worker: asyncio.Task[None] | None = None
+        self._shift = 0
+        self._again = False
+        """Whether to go round once more, for the notices that failed."""
+        self._hangs_at = inf
+        self._retry_at = inf
+        self._retry = FIRST_RETRY
+        self._failures = 0
+
+    @property
+    def busy(self) -> bool:
+        return self._worker is not None
+
+    def send(self) -> None:
+        if self._worker is None and self._failures < FAILURES_IN_A_ROW:
+            self._hangs_at = self._clock.monotonic() + HANG
+            self._worker = asyncio.create_task(self._work(self._shift))
+
+    def tick(self, elapsed: float) -> None:
+        if self._worker and elapsed >= self._hangs_at:
+            self.stop()
+            self._failed(f"the channel did not answer in {HANG:.0f} s")
+            self.send()
+        if elapsed >= self._retry_at:
+            self._retry_at, self._failures, self._again = inf, 0, True
+            self._retry = min(2 * self._retry, LONGEST_RETRY)
+            self.send()
+
+    def stop(self) -> None:
+        self._shift += 1  # A notifier may swallow the cancellation, and its worker must still end.
+        if self._worker:
+            self._worker.cancel()
+        self._worker = None
+
+    def _next_page(self) -> list[tuple[int, Notice]]:
+        page = self._store.notices(self._position, PAGE)
+        if page or not self._again:
+            return page
+        self._position, self._again = 0, False
+        return self._next_page()
+
+    async def _work(self, shift: int) -> None:
+        try:
+            while page := self._next_page():
+                for self._position, notice in page:
+                    if not await self._deliver(notice, shift):
+                        return
+                if len(page) == PAGE:
+                    await asyncio.sleep(0)  # A notifier that never waits must not hold up runs.
+        except StoreError as error:
+            self._failed(str(error))
+        finally:
+            if shift == self._shift:
+                self._worker = None
+                self._wake()
+
+    async def _deliver(self, notice: Notice, shift: int) -> bool:
+        """Returns whether to go on."""
+        if self._position in self.delivered:
+            return True
+        self._hangs_at, why = self._clock.monotonic() + HANG, ""
+        try:
+            await self._notify(notice)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            # Other libraries' messages may quote a channel's address, which holds its secret.
+            why = (isinstance(error, Failed) and str(error)) or type(error).__name__
+        if shift != self._shift:
+            return False
+        if why:
+            self._failed(why)
+        else:
+            self._failures, self._retry = 0, FIRST_RETRY
+            self.delivered.add(self._position)
+            self._wake()
+        return self._failures < FAILURES_IN_A_ROW
+
+    def _failed(self, why: str) -> None:
+        log.warning("A notice was not delivered, and will be tried again: %r", why)
+        self._failures += 1
+        self._retry_at = min(self._retry_at, self._clock.monotonic() + self._retry)

@@ -1,0 +1,333 @@
+"""Applies decisions, commits their writes in groups, and only then lets their calls go.
+
+An event changes its run in memory at once. The write and the calls wait for `_flush`, which runs
+once per turn of the event loop. If a commit fails they go on waiting, and each poll tries again.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import NamedTuple
+
+from samethread.clock import Timer
+from samethread.decide import outcomes, runs, slots
+from samethread.decide.runs import Call, Live, Step
+from samethread.errors import StoreError
+from samethread.records import Missed, Notice, Record, Request, Run, Task, fresh_ids
+from samethread.runtime import Runtime
+from samethread.service.courier import Courier, Notifier
+from samethread.service.lines import Line, OpenRun, Runtimes, describe
+from samethread.store import Transaction
+from samethread.tasks import LOCK_WAIT, Tasks
+
+log = logging.getLogger("samethread")
+
+COMMIT_WAIT = 0.05
+"""A commit blocks the event loop, so it does not wait long for another writer."""
+REQUEST_LIFE = 60.0
+"""A request for a run that is older was meant for a service that has since died."""
+BATCH = 1000
+CANCELLED = "The run was cancelled."
+
+
+class Options(NamedTuple):
+    owner: str
+    concurrency: int
+    grace: float
+    poll: float
+    retention: float | None
+    manual: bool
+
+
+class Engine:
+    def __init__(self, tasks: Tasks, runtimes: Runtimes, notify: Notifier, options: Options):
+        self._store, self._clock, self._options = tasks.store, tasks.clock, options
+        self._runtimes = runtimes
+        self._loop = asyncio.get_running_loop()
+        self._ids = fresh_ids("run_")
+        self.courier = Courier(self._store, self._clock, notify, self._flush_soon)
+        self.lines: dict[str, Line] = {}
+        self.open: dict[str, OpenRun] = {}
+        """Runs by id, until their outcome is committed."""
+        self.accepting = True
+        self.dead = False
+        self.failure: BaseException | None = None
+        self.watchers: set[asyncio.Future[None]] = set()
+        """Resolved whenever anything may have changed."""
+        self._unsaved: dict[str, OpenRun] = {}
+        self._unsent: list[tuple[OpenRun, Call]] = []
+        self._look = False
+        """Whether a slot may be due, or a request waiting."""
+        self._flush_asked = False
+        self._trouble = ""
+        self._timer: Timer | None = None
+        self._alarm = inf
+        self._prune_at = self._clock.monotonic() + 60
+
+    def recover(self) -> None:
+        """Own up to the runs that an earlier service left open, and set to work."""
+        now = self._clock.now()
+        if self._store.tasks("running", now, 1):
+            with Transaction(self._store, LOCK_WAIT):
+                for task in self._store.tasks("running", now, None):
+                    self._store.save(self._orphan(task, now))
+        self.courier.send()
+        self._loop.call_soon(self._tick)
+
+    def run_now(self, find: Callable[[], Task]) -> str:
+        with Transaction(self._store, LOCK_WAIT):
+            now = self._clock.now()
+            task, run = slots.run_now(find(), now, next(self._ids), self._options.owner)
+            self._store.save([task, run])
+        self._begin(task, run)
+        return run.id
+
+    def stop(self, run: OpenRun, why: str) -> None:
+        if run.live.run.outcome == "running":
+            grace_ends = self._clock.monotonic() + self._options.grace
+            self._apply(run, runs.stop(run.live, why, self._clock.now(), grace_ends))
+            self._arm(grace_ends)
+
+    def look(self) -> None:
+        self._look = True
+        self._flush_soon()
+
+    def die(self) -> None:
+        """Write and call nothing more, as if the process had been killed."""
+        self.dead = True
+        if self._timer:
+            self._timer.cancel()
+        self.courier.stop()
+        for line in self.lines.values():
+            line.cut()
+        for run in self.open.values():
+            for call in filter(None, (*run.calls, run.grouping)):
+                call.cancel()
+        self.tell_watchers()
+
+    def _apply(self, run: OpenRun, step: Step) -> None:
+        live, calls = step
+        changed, run.live = live.run is not run.live.run, live
+        if changed:
+            self._unsaved[live.run.id] = run
+            if live.run.outcome != "running":
+                self._look = True
+                if run.line:
+                    run.line.detach(run)
+        for call in calls:
+            self._unsent.append((run, call))
+        if not self._flush_asked and (changed or calls):
+            self._flush_soon()
+
+    def _flush_soon(self) -> None:
+        if not self._flush_asked and not self._trouble:
+            self._flush_asked = True
+            self._loop.call_soon(self._guarded, self._flush)
+
+    def _flush(self) -> None:
+        """The one place where calls leave, and it is after the commit."""
+        self._flush_asked = False
+        if self._unsaved or (self._look and self._has_work()):
+            self._commit()
+        elif self.courier.delivered:
+            if self._unsent:
+                self._flush_soon()  # Their answers will bring a commit to share.
+            else:
+                self._commit()
+        unsent, self._unsent = self._unsent, []
+        for run, call in unsent:
+            assert run.line
+            run.line.send(run, call)
+
+    def _has_work(self) -> bool:
+        """Spares an idle service the write lock."""
+        self._look = self._is_due() or any(map(self._is_mine, self._store.requests()))
+        return self._look
+
+    def _is_due(self) -> bool:
+        due = self._store.next_due() if self._room(0) > 0 else None
+        if due is None:
+            return False
+        wait = due - self._clock.now()
+        if wait > 0:
+            self._arm(self._clock.monotonic() + wait)
+        return wait <= 0
+
+    def _room(self, freed: int) -> int:
+        if self._options.manual or not self.accepting:
+            return 0
+        return self._options.concurrency - len(self.open) + freed
+
+    def _is_mine(self, request: Request) -> bool:
+        return request.kind == "cancel" or not self._options.manual
+
+    def _commit(self) -> None:
+        """Changes nothing in memory unless the transaction succeeds."""
+        store, saved = self._store, list(self._unsaved.values())
+        ended = [run for run in saved if run.live.run.outcome != "running"]
+        opened: list[tuple[Task, Run]] = []
+        with Transaction(store, COMMIT_WAIT):
+            now = self._clock.now()
+            records = self._save_runs(saved, now)
+            requests = list(filter(self._is_mine, store.requests())) if self._look else []
+            for request in requests:
+                records += self._serve(request, now, opened)
+            room = self._room(len(ended)) - len(opened) if self._look else 0
+            if room > 0:
+                records += self._take_slots(room, now, opened)
+            if self.courier.delivered:
+                store.drop_notices(self.courier.delivered)
+        self._unsaved.clear()
+        self.courier.delivered.clear()
+        self._announce(records)
+        for run in ended:
+            del self.open[run.job.run]
+            if run.line:
+                run.line.release(run)
+        for task, record in opened:
+            self._begin(task, record)
+        for request in requests:
+            if request.kind == "cancel" and request.run in self.open:
+                self.stop(self.open[request.run], CANCELLED)
+        if self._look:
+            self._look = self._is_due()
+            if self._look:
+                self._flush_soon()
+
+    def _save_runs(self, saved: list[OpenRun], now: float) -> list[Record]:
+        records: list[Record] = []
+        for run in saved:
+            live = run.live
+            records.append(live.run)
+            if outcomes.touches_task(live):
+                task = self._store.task(live.run.task)
+                assert task, "a task with an open run cannot be removed"
+                task, others = outcomes.apply(task, live, now)
+                records += (task, *others)
+        self._store.save(records)
+        return records
+
+    def _take_slots(self, room: int, now: float, opened: list[tuple[Task, Run]]) -> list[Record]:
+        records: list[Record] = []
+        for task in self._store.tasks("overdue", now, room):
+            (task, others), run = slots.take_slot(task, now, next(self._ids), self._options.owner)
+            records += (task, *others)
+            if run:
+                opened.append((task, run))
+        self._store.save(records)
+        return records
+
+    def _serve(self, request: Request, now: float, opened: list[tuple[Task, Run]]) -> list[Record]:
+        task = self._store.task(request.task)
+        records: list[Record] = []
+        if task and task.status == "running":
+            held = task.run in self.open or any(run.id == task.run for _, run in opened)
+            records = [] if held else self._orphan(task, now)
+        elif task and request.kind == "run" and self.accepting and now - request.at <= REQUEST_LIFE:
+            opened.append(slots.run_now(task, now, request.run, self._options.owner))
+            records = list(opened[-1])
+        self._store.save(records)
+        self._store.drop_request(request)
+        return records
+
+    def _orphan(self, task: Task, now: float) -> list[Record]:
+        run = self._store.run(task.run)
+        assert run, "an open run is saved with its task"
+        live = runs.orphaned(task, run, now)
+        task, others = outcomes.apply(task, live, now)
+        return [task, live.run, *others]
+
+    def _begin(self, task: Task, record: Run) -> None:
+        """Take hold of a run whose opening is committed."""
+        deadline = self._clock.monotonic() + task.spec.timeout
+        log.info("%r: run %s opened", task.spec.name, record.id)
+        self._arm(deadline)
+        try:
+            line = self.lines.get(record.agent) or self._connect(record.agent)
+            live = Live(record, task, line.runtime.home, deadline)
+        except Exception as error:
+            run = self.open[record.id] = OpenRun(Live(record, task, None, deadline))
+            text = f"Could not reach the agent: {describe(error)}"
+            self._apply(run, runs.end(run.live, "failed", text, record.opened))
+        else:
+            run = self.open[record.id] = OpenRun(live)
+            line.attach(run)
+            self._apply(run, runs.begin(live, record.opened))
+
+    def _connect(self, agent: str) -> Line:
+        runtime = self._runtimes if isinstance(self._runtimes, Runtime) else self._runtimes(agent)
+        shared = next((line for line in self.lines.values() if line.runtime is runtime), None)
+        line = shared or Line(runtime, self._clock, self._apply, self._options.grace)
+        return self.lines.setdefault(agent, line)
+
+    def _announce(self, records: Sequence[Record]) -> None:
+        if Notice in map(type, records):
+            self.courier.send()
+        if not log.isEnabledFor(logging.INFO):
+            return
+        for record in records:
+            if isinstance(record, Run) and record.outcome != "running":
+                log.info("Run %s of task %r: %s", record.id, record.task, record.outcome)
+            elif isinstance(record, Missed):
+                log.info("Task %r missed %d slot(s)", record.task, record.slots)
+
+    def _arm(self, at: float) -> None:
+        if at < self._alarm and not self.dead:
+            if self._timer:
+                self._timer.cancel()
+            self._alarm = at
+            self._timer = self._clock.call_later(max(0, at - self._clock.monotonic()), self._tick)
+
+    def _tick(self) -> None:
+        self._guarded(self._poll)
+
+    def _poll(self) -> None:
+        now, elapsed, grace = self._clock.now(), self._clock.monotonic(), self._options.grace
+        self._alarm, alarm = inf, elapsed + self._options.poll
+        for run in self.open.values():
+            if run.live.run.outcome == "running":
+                self._apply(run, runs.time_passed(run.live, now, elapsed, grace))
+                if elapsed < run.live.deadline < alarm:
+                    alarm = run.live.deadline
+        self._arm(alarm)
+        for line in self.lines.values():
+            line.tick(elapsed)
+        self.courier.tick(elapsed)
+        self._look = True
+        self._flush()
+        if self._trouble:
+            log.warning("The store works again.")
+            self._trouble = ""
+            self._flush_soon()
+        if elapsed >= self._prune_at:
+            self._prune(now, elapsed)
+
+    def _prune(self, now: float, elapsed: float) -> None:
+        self._prune_at = elapsed + 600
+        if self._options.retention is not None:
+            with Transaction(self._store, COMMIT_WAIT):
+                more = self._store.prune(now - self._options.retention, BATCH) >= BATCH
+            if more:
+                self._prune_at = elapsed
+                self._arm(elapsed + 0.02)
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        if self.dead:
+            return
+        try:
+            work()
+        except StoreError as error:
+            if str(error) != self._trouble:
+                log.error("%s. Nothing is started until it can be saved; trying again.", error)
+            self._trouble = str(error)
+        except Exception as error:
+            self.failure = error
+            self.die()
+        if self.watchers:
+            self.tell_watchers()
+
+    def tell_watchers(self) -> None:
+        for watcher in self.watchers:
+            if not watcher.done():
+                watcher.set_result(None)

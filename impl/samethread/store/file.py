@@ -1,0 +1,132 @@
+"""The SQLite file: its schema, how it is made, and which files are refused."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from samethread.errors import StoreError
+
+APPLICATION_ID = 0x53_54_48_44  # "STHD"
+VERSION = 1
+PAGE = 4096
+
+SCHEMA = f"""
+PRAGMA page_size = {PAGE};
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+CREATE TABLE tasks (
+    id TEXT NOT NULL UNIQUE, name TEXT, prompt TEXT, schedule TEXT, agent TEXT, model TEXT,
+    workspace TEXT, access TEXT, target TEXT, policy TEXT, until TEXT, timeout REAL,
+    pause_after INTEGER, created REAL, imported TEXT, origin REAL, anchor REAL, enabled INTEGER,
+    due REAL, spent TEXT, binding TEXT, home TEXT, status TEXT, run TEXT, ran REAL, turn TEXT,
+    error TEXT, result TEXT, key TEXT, stopped TEXT, failures INTEGER, complete INTEGER,
+    busy INTEGER, position INTEGER PRIMARY KEY
+);
+CREATE INDEX tasks_named ON tasks (name COLLATE NOCASE);
+CREATE INDEX tasks_due ON tasks (due) WHERE due IS NOT NULL AND status != 'running';
+CREATE INDEX tasks_unsettled ON tasks (status) WHERE status = 'running' OR status = 'uncertain';
+CREATE INDEX tasks_stopped ON tasks (enabled) WHERE stopped != '';
+CREATE INDEX tasks_anchored ON tasks (anchor) WHERE enabled;
+CREATE TABLE runs (
+    id TEXT NOT NULL UNIQUE, task TEXT, agent TEXT, trigger TEXT, slot REAL, opened REAL,
+    owner TEXT, conversation TEXT, outcome TEXT, phase TEXT, turn TEXT, replaced TEXT, ended REAL,
+    text TEXT, warnings TEXT, input_tokens INTEGER, output_tokens INTEGER,
+    position INTEGER PRIMARY KEY
+);
+CREATE INDEX runs_of_task ON runs (task);
+CREATE TABLE missed (
+    task TEXT, first REAL, last REAL, slots INTEGER, at REAL, position INTEGER PRIMARY KEY
+);
+CREATE INDEX missed_of_task ON missed (task);
+CREATE TABLE notices (
+    id TEXT, task TEXT, name TEXT, at REAL, outcome TEXT, text TEXT, run TEXT, conversation TEXT,
+    replaced TEXT, stopped TEXT, warnings TEXT, position INTEGER PRIMARY KEY AUTOINCREMENT
+);
+CREATE TABLE requests (run TEXT, task TEXT, kind TEXT, at REAL);
+CREATE TABLE marks (key TEXT PRIMARY KEY) WITHOUT ROWID;
+COMMIT;
+PRAGMA journal_mode = WAL;
+"""
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    try:
+        if not path.exists():
+            _create(path)
+        _check(path)
+        db = sqlite3.connect(path, timeout=10, isolation_level=None)
+        try:
+            _check_identity(path, db)  # A new version may so far be only in the log.
+            db.execute("PRAGMA synchronous = FULL")
+            db.execute(
+                "PRAGMA fullfsync = ON"
+            )  # Without it, macOS leaves data in the drive's cache.
+        except BaseException:
+            db.close()
+            raise
+    except (OSError, sqlite3.Error) as error:
+        raise StoreError(f"cannot open the store {path}: {error}") from error
+    return db
+
+
+def create_private(path: Path) -> None:
+    """Never opens a file that exists: closing it would drop this process's locks on it."""
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+
+def _create(path: Path) -> None:
+    """The store appears whole or not at all, so an empty file is always a damaged one."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{os.urandom(6).hex()}.new")
+    create_private(draft)
+    try:
+        with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+            db.executescript(SCHEMA)
+        with suppress(FileExistsError):  # Another process was first.
+            os.link(draft, path)
+    finally:
+        draft.unlink()
+
+
+def _check(path: Path) -> None:
+    """Look through connections that cannot write, since closing any other rewrites the file."""
+    size = path.stat().st_size
+    if size == 0 or size % 512:
+        raise _refusal(path, "is truncated, or is not a samethread store")
+    uri = path.absolute().as_uri()
+    try:
+        with closing(sqlite3.connect(f"{uri}?immutable=1", uri=True)) as db:
+            _check_identity(path, db)
+        if size % PAGE:
+            raise _refusal(path, "is truncated")
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError as error:
+        # In the middle of a checkpoint the file is short too, but its log holds the rest.
+        if not _whole_with_log(path, uri):
+            raise _refusal(path, f"is damaged, or is not a samethread store ({error})") from None
+
+
+def _whole_with_log(path: Path, uri: str) -> bool:
+    if not Path(f"{path}-wal").exists():
+        return False
+    try:
+        with closing(sqlite3.connect(f"{uri}?mode=ro", uri=True)) as db:
+            return bool(db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
+    except sqlite3.DatabaseError:
+        return False
+
+
+def _check_identity(path: Path, db: sqlite3.Connection) -> None:
+    if db.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
+        raise _refusal(path, "is not a samethread store")
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    if version != VERSION:
+        raise _refusal(path, f"has format {version}, and this release reads only {VERSION}")
+
+
+def _refusal(path: Path, why: str) -> StoreError:
+    return StoreError(f"{path} {why}; it was left as it is")
