@@ -17,6 +17,7 @@ from tests.integration import probe_mcp
 from tests.integration.processes import processes
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, ServedRig, Wire, sse
 
+PROBE = [sys.executable, "-I", "-S", probe_mcp.__file__]
 OFFLINE_FEATURES = (
     *("daemon_auto_start", "daemon_updates", "in_app_updates", "apps", "plugins", "remote_plugin"),
     *("api_key_model_discovery", "skill_mcp_dependency_install", "shell_snapshot"),
@@ -125,7 +126,7 @@ class CodexRig(ServedRig):
         (self.home / "config.toml").write_text("".join(lines))
 
     def add_tool(self, **settings):
-        probe = {"command": sys.executable, "args": ["-I", "-S", probe_mcp.__file__], **settings}
+        probe = {"command": PROBE[0], "args": PROBE[1:], **settings}
         self.configure({f"mcp_servers.gauge.{name}": value for name, value in probe.items()})
         return "mcp__gauge"
 

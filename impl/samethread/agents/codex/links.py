@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
 
 LONGEST_MESSAGE = 1 << 28
-WARDEN = Path(__file__).parents[1] / "claude" / "warden.py"
+WARDEN = Path(__file__).parents[1] / "warden.py"
 
 
 class Link(Protocol):

@@ -72,6 +72,7 @@ class Session:
 
     async def interrupt(self, turn: str) -> None:
         if self.turn.running and turn == self.turn.id:
+            await self.turn.begun.wait()
             try:
                 await self.server.call("turn/interrupt", threadId=self.turn.thread, turnId=turn)
             except Refused:
@@ -79,8 +80,8 @@ class Session:
                     raise
 
     async def close(self) -> None:
-        self.server.lost = lambda reason: None
         await self.server.close()
+        self.turn.begun.set()
 
     def _heard(self, message: Json) -> None:
         if self._early is not None:
@@ -97,6 +98,7 @@ class Session:
         return True
 
     def _lost(self, reason: str) -> None:
+        self.turn.begun.set()
         # Before the request nothing can have happened, and the run's next call simply fails.
         if self.turn.running or self._early is not None:
             self._listener.stopped(reason, self.job.run)

@@ -1,5 +1,7 @@
 """Follows one turn through the server's messages, and tells the scheduler how it ended."""
 
+import asyncio
+
 from samethread.agents import report
 from samethread.agents.codex.rpc import Json
 from samethread.runtime import Completion, Job, Listener
@@ -20,6 +22,8 @@ class Turn:
         self.thread = ""
         self.id = ""
         self.over = False
+        self.begun = asyncio.Event()
+        """Set a moment after the receipt. Until then Codex has no turn to interrupt."""
         self.given_up = ""
         """Why we interrupted the turn, if the scheduler did not ask for it."""
         self.items: dict[str, Json] = {}
@@ -73,6 +77,8 @@ class Turn:
         if not self.owns(params):
             return
         match method:
+            case "turn/started":
+                self.begun.set()
             case "item/started" | "item/completed":
                 self._item(params["item"])
             case "thread/tokenUsage/updated":
@@ -96,6 +102,7 @@ class Turn:
 
     def _finish(self, turn: Json) -> None:
         self.over = True
+        self.begun.set()
         ok, text = self._outcome(turn)
         tokens = self._tokens.get("inputTokens"), self._tokens.get("outputTokens")
         self._listener.completed(

@@ -1,0 +1,125 @@
+"""What a scheduled turn may do, and how its tools know that it is one."""
+
+import json
+
+import pytest
+from samethread.agents.codex.marks import scheduled_call
+from samethread.runtime import Failed
+from samethread.testing import driving, on_a_loop
+
+ECHO = "echo run=$SAMETHREAD_SCHEDULED_RUN."
+ESCALATED = {"sandbox_permissions": "require_escalated", "justification": "It needs more."}
+
+
+@on_a_loop
+async def test_each_run_has_its_tasks_access_whatever_the_users_default(rig):
+    rig.configure({"sandbox_mode": "danger-full-access", "approval_policy": "never"})
+    thread = None
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        for name, access in [("a", "read"), ("b", "write"), ("c", "read")]:
+            rig.shell(f"echo > {name}")
+            thread = (await driver.run("write a file", thread, access=access)).conversation
+    assert [file.name for file in rig.folder.iterdir()] == ["b"]
+
+
+@on_a_loop
+async def test_a_saved_rule_does_not_let_a_reading_task_write(rig):
+    rig.allow_for_good("touch")
+    thread = None
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        for _ in ("created", "resumed"):
+            rig.shell("touch file")
+            thread = (await driver.run("write a file", thread)).conversation
+            assert "Read-only file system" in rig.tool_results()[-1]
+    async with rig.user() as user:  # For the user the thread opens, and the rule holds.
+        await user.open(thread, sandbox="read-only")
+        rig.shell("touch file")
+        await user.say(thread, "write a file")
+    assert (rig.folder / "file").exists()
+
+
+@on_a_loop
+async def test_a_tasks_write_access_does_not_pass_to_the_user(rig):
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        thread = (await driver.run("question", access="write")).conversation
+    async with rig.user() as user:
+        assert (await user.open(thread))["sandbox"]["type"] == "readOnly"
+
+
+@on_a_loop
+async def test_a_task_with_no_workspace_gets_a_folder_apart_from_the_store(rig):
+    rig.shell("echo > file")
+    async with driving(rig.runtime()) as driver:
+        await driver.run("write a file", access="write")
+    assert (rig.root / "data" / "workspace" / "file").exists()
+
+
+@on_a_loop
+async def test_approvals_are_denied_and_named_even_if_the_user_automates_them(rig):
+    rig.configure({"approvals_reviewer": "auto_review", "approval_policy": "never"})
+    rig.add_tool(default_tools_approval_mode="prompt")
+    rig.shell("touch by-command", **ESCALATED)
+    rig.shell("apply_patch <<'E'\n*** Begin Patch\n*** Add File: by-patch\n+x\n*** End Patch\nE")
+    rig.probe()
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        done = await driver.run("try three things")
+    command, patch, tool = done.warnings
+    assert done.ok and all(warning.startswith("Denied: ") for warning in done.warnings)
+    assert "touch by-command" in command and "by-patch" in patch and '"probe"' in tool
+    assert not list(rig.folder.iterdir()) and "run=" not in rig.context()
+
+
+@pytest.mark.parametrize(
+    "policy", [{"inherit": "core"}, {"include_only": ["PATH"]}, {"filters.PATH": "include"}]
+)
+@on_a_loop
+async def test_the_shell_is_marked_however_the_user_filters_it(rig, policy):
+    rig.configure({f"shell_environment_policy.{name}": value for name, value in policy.items()})
+    rig.shell(ECHO)
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        await driver.run("question", run="the-run")
+    assert "run=the-run." in rig.tool_results()[-1]
+
+
+@on_a_loop
+async def test_the_users_tool_servers_are_marked_for_each_run_and_not_for_the_user(rig):
+    def probed():
+        *_, run, own, meta = (part["text"] for part in rig.tool_results()[-1])
+        return run, own, scheduled_call(json.loads(meta))
+
+    rig.add_tool(**{"env.OWN": "kept"})
+    thread = None
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        for run in ("created", "resumed"):
+            rig.probe()
+            thread = (await driver.run("question", thread, run=run)).conversation
+            assert probed() == (f"run={run}", "own=kept", True)
+    async with rig.user() as user:
+        await user.open(thread)
+        rig.probe()
+        await user.say(thread, "question")
+    assert probed() == ("run=none", "own=kept", False)
+
+
+@on_a_loop
+async def test_a_failed_tool_server_is_a_warning_or_if_required_a_failure(rig):
+    rig.add_tool(command="false")
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        done = await driver.run("question")
+        assert done.ok and done.warnings == ("The tool server gauge did not start.",)
+        rig.add_tool(command="false", required=True)
+        with pytest.raises(Failed, match=r"required MCP servers.*gauge"):
+            await driver.run("question", done.conversation)
+
+
+@on_a_loop
+async def test_a_run_sets_no_goal_and_pursues_none(rig):
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        rig.server.call("create_goal", {"objective": "never stop"})
+        thread = (await driver.run("first")).conversation
+        async with rig.user() as user:
+            assert (await user.call("thread/goal/get", threadId=thread))["goal"] is None
+            await user.call("thread/goal/set", threadId=thread, objective="the user's goal")
+        before = len(rig.server.requests)
+        assert (await driver.run("second", thread)).ok
+    assert len(rig.server.requests) == before + 1
