@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ import claude_agent_sdk as sdk
 from samethread.agents.claude import Claude
 from samethread.testing import driving, until
 
+from tests.integration.processes import processes
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, ServedRig, Wire, sse
 
 KEY = "dummy-key-for-the-loopback-server"
@@ -58,6 +60,8 @@ class Messages(Wire):
 
 
 class ClaudeRig(ServedRig):
+    name = "claude"
+
     def __init__(self, server, root):
         super().__init__(server)
         self.root = root
@@ -99,15 +103,7 @@ class ClaudeRig(ServedRig):
         return [str(block["content"]) for block in blocks if block["type"] == "tool_result"]
 
     def processes(self):
-        """The command line of each live process that was started in this home, by pid."""
-        found = {}
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                if f"HOME={self.env['HOME']}\0".encode() in (process / "environ").read_bytes():
-                    found[int(process.name)] = (process / "cmdline").read_text().split("\0")
-            except OSError:
-                continue
-        return found
+        return processes(self.env)
 
     def user(self, conversation):
         """Another Claude Code process on the conversation."""
@@ -132,6 +128,15 @@ class ClaudeRig(ServedRig):
 
     def change_default_model(self):
         self.configure(model="model-b")
+
+    def add_tool(self):
+        self.remember(mcpServers={"added": TOOLS})
+        return "mcp__added__look"
+
+    def move_home(self):
+        self.home = self.root / "other home"
+        self.home.mkdir()
+        self.env["CLAUDE_CONFIG_DIR"] = os.environ["CLAUDE_CONFIG_DIR"] = str(self.home)
 
     async def retire(self, conversation, how):
         if how == "deleted":

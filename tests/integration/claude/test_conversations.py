@@ -179,7 +179,7 @@ async def test_without_a_workspace_a_run_stays_in_its_conversations_folder(rig):
 
     assert await folder((await rig.run()).conversation) == rig.workspace
     assert await folder(None) == str(rig.root / "data" / "workspace")
-    with pytest.raises(Failed, match="gone is not a folder"):
+    with pytest.raises(Failed, match="gone is not the full path of a folder"):
         await rig.run(workspace=str(rig.root / "gone"))
 
 

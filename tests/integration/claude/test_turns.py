@@ -111,6 +111,7 @@ async def test_a_report_past_its_limits_is_asked_for_again(rig):
 
 @on_a_loop
 async def test_an_interrupt_straight_after_the_receipt_is_not_lost(rig):
+    rig.remember(mcpServers={"slow": {"command": "sleep", "args": ["0.5"]}})  # Delays the turn.
     rig.hold()
     async with rig.driver() as driver:
         job = driver.job()

@@ -106,6 +106,6 @@ def _turn_id(run: str) -> str:
 
 
 def _existing(workspace: str | Path) -> Path:
-    if not os.path.isdir(workspace):
-        raise Failed(f"the workspace {workspace} is not a folder")
+    if not (os.path.isabs(workspace) and os.path.isdir(workspace)):
+        raise Failed(f"the workspace {workspace} is not the full path of a folder")
     return Path(workspace).resolve()

@@ -12,6 +12,7 @@ from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, ResultMessage
 
 from samethread.agents.claude.home import ENTRYPOINT, Home, program
 from samethread.agents.report import SCHEDULED_RUN
+from samethread.config import SHORTEST_SECRET
 from samethread.runtime import Failed, Job
 
 _SECRETS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -80,8 +81,9 @@ def _forced_settings(job: Job) -> dict[str, Any]:
 
 def redacted(text: str) -> str:
     """A gateway may quote the key that it rejects."""
-    for secret in filter(None, map(os.environ.get, _SECRETS)):
-        text = text.replace(secret, "[secret]")
+    for name in _SECRETS:
+        if len(secret := os.environ.get(name, "")) >= SHORTEST_SECRET:
+            text = text.replace(secret, "[hidden]")
     return text
 
 

@@ -3,9 +3,11 @@
 import asyncio
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from claude_agent_sdk import (
+    CLIConnectionError,
     HookContext,
     HookInput,
     HookJSONOutput,
@@ -57,7 +59,6 @@ class Turn:
         self._size_before = 0
         self._warnings: list[str] = []
         self._receipt: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._interruptible = asyncio.Event()
 
     def holds(self, transcript: Transcript) -> bool:
         return transcript.id == self._transcript.id and not self._life.done()
@@ -65,13 +66,10 @@ class Turn:
     async def begin(self, workspace: Path, text: str) -> None:
         """Return once the prompt is sent. The turn goes on in a task of its own."""
         self._life = asyncio.create_task(self._live(workspace, text))
-        self._life.add_done_callback(lambda _: self._interruptible.set())
         await self._receipt
 
     async def interrupt(self) -> None:
-        # An interrupt that overtakes the prompt would find nothing to stop.
-        await self._interruptible.wait()
-        if not self._life.done():
+        with suppress(CLIConnectionError):  # The process is on its way out already.
             await self._process.interrupt()
 
     async def end(self) -> None:
@@ -163,9 +161,8 @@ class Turn:
     async def _result(self) -> ResultMessage:
         async for message in self._process.receive_messages():
             match message:
-                case SystemMessage(subtype="init") if not self._interruptible.is_set():
-                    self._interruptible.set()
-                    self._warnings += [
+                case SystemMessage(subtype="init"):
+                    self._warnings = [
                         f"the MCP server {server['name']} was not available"
                         for server in message.data.get("mcp_servers", ())
                         if server["status"] == "failed"
