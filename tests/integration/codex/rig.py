@@ -17,6 +17,7 @@ from tests.integration import probe_mcp
 from tests.integration.processes import processes
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, ServedRig, Wire, sse
 
+ESCALATED = {"sandbox_permissions": "require_escalated", "justification": "It needs more."}
 PROBE = [sys.executable, "-I", "-S", probe_mcp.__file__]
 OFFLINE_FEATURES = (
     *("daemon_auto_start", "daemon_updates", "in_app_updates", "apps", "plugins", "remote_plugin"),

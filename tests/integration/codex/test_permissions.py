@@ -7,8 +7,9 @@ from samethread.agents.codex.marks import scheduled_call
 from samethread.runtime import Failed
 from samethread.testing import driving, on_a_loop
 
+from tests.integration.codex.rig import ESCALATED
+
 ECHO = "echo run=$SAMETHREAD_SCHEDULED_RUN."
-ESCALATED = {"sandbox_permissions": "require_escalated", "justification": "It needs more."}
 
 
 @on_a_loop

@@ -11,8 +11,10 @@ from samethread.agents.codex.marks import scheduled_call
 from samethread.runtime import Busy, Report
 from samethread.testing import driving, on_a_loop, until
 
+from tests.integration.codex.rig import ESCALATED
+
 REPORT = Report("The build is red.", "red")
-ESCALATED = {"sandbox_permissions": "require_escalated", "justification": "It needs more."}
+SETTINGS = "sandbox", "activePermissionProfile", "approvalPolicy", "cwd", "runtimeWorkspaceRoots"
 
 
 @asynccontextmanager
@@ -36,10 +38,7 @@ async def test_a_follow_up_only_reads_and_the_user_keeps_their_settings(rig, the
         assert await user.end_of(done.turn) == "completed"
 
         after = await user.open(thread)
-        for (
-            name
-        ) in ["sandbox", "activePermissionProfile", "approvalPolicy", "cwd", "runtimeWorkspaceRoots"]:
-            assert after[name] == before[name]
+        assert [after[name] for name in SETTINGS] == [before[name] for name in SETTINGS]
         rig.shell("echo > theirs")
         await user.say(thread, "write a file")
         assert (rig.folder / "theirs").exists()

@@ -1,0 +1,233 @@
+"""The scheduler with a real agent: the cases that every agent's tests inherit.
+
+The `rig` fixture is a `ServedRig` whose environment has replaced the test's own, with four more
+members: `name` (its entry point), `env`, `add_tool()` (returns the new tool's name) and
+`move_home()`.
+"""
+
+import asyncio
+import os
+import signal
+import sys
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import pytest
+import samethread as st
+from samethread import agents
+from samethread.agents.report import SCHEDULED_RUN
+from samethread.testing import on_a_loop, until
+
+from tests.integration.processes import processes
+
+SERVICE = """
+import asyncio, pathlib, sys
+import samethread as st
+from samethread import agents
+
+async def main(name, folder):
+    with st.Tasks.open(folder) as tasks:
+        async with st.Scheduler(tasks, agents.load(name, pathlib.Path(folder))) as scheduler:
+            await scheduler.outcome(scheduler.run_now("digest"))
+
+asyncio.run(main(*sys.argv[1:]))
+"""
+
+
+class Desk:
+    """A store with one task, "digest", and the notices that its services gave."""
+
+    def __init__(self, rig, tasks, folder):
+        self.rig, self.tasks, self.folder = rig, tasks, folder
+        self.notices = []
+        self.add("digest")
+
+    def add(self, name, **fields):
+        never = st.Every(7 * 24 * 60)
+        fields |= {"agent": self.rig.name, "workspace": self.rig.workspace}
+        self.tasks.add(st.Spec(name, f"{name}-prompt", never, **fields))
+
+    @asynccontextmanager
+    async def service(self):
+        async def notify(notice):
+            self.notices.append(notice)
+
+        runtime = agents.load(self.rig.name, self.folder)
+        async with st.Scheduler(self.tasks, runtime, notify) as scheduler:
+            yield scheduler
+
+    async def run(self, task="digest"):
+        """One run, in a service that is started for it."""
+        async with self.service() as scheduler:
+            return await scheduler.outcome(scheduler.run_now(task))
+
+    async def begin(self, scheduler, task):
+        """Open a run, and return its id once its turn is waiting for the model."""
+        self.rig.hold()
+        run = scheduler.run_now(task)
+        await until(self.rig.holding, "the turn to reach the model")
+        await until(lambda: self.tasks.run(run).turn, "the receipt")
+        return run
+
+    async def conversations(self):
+        agent = agents.load(self.rig.name, self.folder)
+        try:
+            return [row.id for row in await agent.conversations()]
+        finally:
+            await agent.close()
+
+
+def working_for(run, env):
+    """The pids of the processes that were started for this run."""
+    found = []
+    for pid in processes(env):
+        with suppress(OSError):
+            if f"{SCHEDULED_RUN}={run}\0".encode() in Path(f"/proc/{pid}/environ").read_bytes():
+                found.append(pid)
+    return found
+
+
+class AgentCases:
+    @pytest.fixture
+    def desk(self, rig, tmp_path):
+        with st.Tasks.open(tmp_path / "data") as tasks:
+            yield Desk(rig, tasks, tmp_path / "data")
+
+    @on_a_loop
+    async def test_runs_share_one_conversation_across_restarts(self, rig, desk):
+        for answer in ("answer-one", "answer-two", "answer-three"):
+            rig.answer(answer)
+            run = await desk.run()
+            assert (run.outcome, run.text) == ("ok", answer)
+        assert "answer-one" in rig.context() and "answer-two" in rig.context()
+        assert await desk.conversations() == [run.conversation]
+        assert [notice.outcome for notice in desk.notices] == ["ok"] * 3
+
+    @on_a_loop
+    async def test_the_model_is_kept_and_the_tools_are_refreshed(self, rig, desk):
+        first, model = await desk.run(), rig.model()
+        rig.change_default_model()
+        tool = rig.add_tool()
+        assert tool not in rig.context()
+        second = await desk.run()
+        assert (second.outcome, second.conversation) == ("ok", first.conversation)
+        assert rig.model() == model and tool in rig.context()
+
+    @on_a_loop
+    async def test_a_deleted_conversation_is_replaced(self, rig, desk):
+        await self.replaced(rig, desk, "deleted")
+
+    async def replaced(self, rig, desk, how):
+        old = await rig.retire((await desk.run()).conversation, how)
+        run = await desk.run()
+        assert (run.outcome, run.replaced) == ("ok", old)
+        assert desk.tasks.get("digest").binding == run.conversation != old
+        assert old in desk.notices[-1].body
+
+    @on_a_loop
+    async def test_a_corrupt_conversation_is_reported_and_kept(self, rig, desk):
+        conversation = (await desk.run()).conversation
+        await rig.corrupt(conversation)
+        run, task = await desk.run(), desk.tasks.get("digest")
+        assert (run.outcome, task.binding, task.enabled) == ("failed", conversation, True)
+        assert len(rig.server.requests) == 1
+
+    @on_a_loop
+    async def test_a_busy_conversation_fails_that_run_only(self, rig, desk):
+        conversation = (await desk.run()).conversation
+        async with rig.occupy(conversation):
+            refused = await desk.run()
+            assert refused.outcome == "failed" and desk.tasks.get("digest").busy
+        later = await desk.run()
+        assert (later.outcome, later.conversation) == ("ok", conversation)
+        assert rig.context().count("digest-prompt") == 2
+
+    @on_a_loop
+    async def test_two_tasks_in_one_conversation_never_share_a_turn(self, rig, desk):
+        desk.add("watch", target=(await desk.run()).conversation)
+        async with desk.service() as scheduler:
+            held = await desk.begin(scheduler, "digest")
+            refused = await scheduler.outcome(scheduler.run_now("watch"))
+            assert refused.outcome == "failed" and desk.tasks.get("watch").enabled
+            rig.proceed()
+            assert (await scheduler.outcome(held)).outcome == "ok"
+            assert "watch-prompt" not in rig.context()
+            rig.report(st.Report("All is well.", "well"))
+            assert (await scheduler.outcome(scheduler.run_now("watch"))).outcome == "ok"
+
+    @on_a_loop
+    async def test_another_home_is_named_and_nothing_is_replaced(self, rig, desk):
+        conversation, old = (await desk.run()).conversation, desk.tasks.get("digest").home
+        rig.move_home()
+        run, new = await desk.run(), agents.load(rig.name, desk.folder).home
+        assert run.outcome == "failed" and old != new and old in run.text and new in run.text
+        assert desk.tasks.get("digest").binding == conversation
+        assert await desk.conversations() == []
+
+    @on_a_loop
+    async def test_a_follow_up_stops_itself(self, rig, desk):
+        target = (await desk.run()).conversation
+        desk.add("watch", target=target, until="the build is green")
+        findings = [("Red.", "red", False), ("Still red.", "red", False), ("Green.", "green", True)]
+        async with desk.service() as scheduler:
+            for finding in findings:
+                assert desk.tasks.get("watch").enabled
+                rig.report(st.Report(*finding))
+                run = await scheduler.outcome(scheduler.run_now("watch"))
+                assert (run.outcome, run.conversation) == ("ok", target), run.text
+        task = desk.tasks.get("watch")
+        assert not task.enabled and task.stopped
+        assert [n.text for n in desk.notices if n.name == "watch"] == ["Red.", "Green."]
+
+    @on_a_loop
+    async def test_a_cancelled_run_is_interrupted_and_the_next_one_works(self, rig, desk):
+        async with desk.service() as scheduler:
+            held = await desk.begin(scheduler, "digest")
+            scheduler.cancel("digest")
+            cancelled = await scheduler.outcome(held)
+            later = await scheduler.outcome(scheduler.run_now("digest"))
+            assert (cancelled.outcome, later.outcome) == ("failed", "ok"), later.text
+            assert later.conversation == cancelled.conversation
+            await until(lambda: not processes(rig.env), "the processes to end with their runs")
+
+    @on_a_loop
+    async def test_killing_one_agent_makes_only_its_run_uncertain(self, rig, desk):
+        desk.add("neighbour")
+        async with desk.service() as scheduler:
+            doomed = await desk.begin(scheduler, "digest")
+            spared = await desk.begin(scheduler, "neighbour")
+            for pid in working_for(doomed, rig.env):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            killed = await scheduler.outcome(doomed)
+            assert killed.outcome == "uncertain" and not desk.tasks.get("digest").enabled
+            rig.proceed()
+            assert (await scheduler.outcome(spared)).outcome == "ok"
+        await self.recovers(rig, desk, killed, requests=2)
+
+    @on_a_loop
+    async def test_killing_the_scheduler_ends_its_agent_and_resends_nothing(self, rig, desk):
+        rig.hold()
+        service = await asyncio.create_subprocess_exec(
+            sys.executable, "-c", SERVICE, rig.name, desk.folder, env=rig.env
+        )
+        try:
+            await until(rig.holding, "the turn to reach the model")
+            assert working_for(desk.tasks.get("digest").run, rig.env)
+        finally:
+            service.kill()
+            await service.wait()
+        await until(lambda: not processes(rig.env), "the agent to end with the service")
+        async with desk.service():
+            (killed,) = desk.tasks.runs("digest")
+        assert killed.outcome == "uncertain" and not desk.tasks.get("digest").enabled
+        assert [notice.outcome for notice in desk.notices] == ["uncertain"]
+        await self.recovers(rig, desk, killed, requests=1)
+
+    async def recovers(self, rig, desk, killed, requests):
+        """Nothing is sent again, and once enabled the task goes on in its conversation."""
+        assert len(rig.server.requests) == requests
+        desk.tasks.enable("digest")
+        run = await desk.run()
+        assert (run.outcome, run.conversation) == ("ok", killed.conversation), run.text
+        assert len(rig.server.requests) == requests + 1
