@@ -162,11 +162,16 @@ async def test_a_released_run_and_a_cancelled_user_leave_the_conversation_idle(r
 
 
 @on_a_loop
-async def test_a_report_that_is_not_one_fails_the_turn(rig):
-    rig.answer('{"result": "", "key": "k", "complete": true}')
+async def test_a_bad_report_may_be_mended_once(rig):
+    rig.server.default = lambda _: Reply('{"result": "r", "key": "", "complete": true}')
     async with rig.driving() as driver:
         done = await driver.run("check", wants_report=True)
-    assert not done.ok and "`result`" in done.text and not driver.reports
+        assert not done.ok and "`key`" in done.text and not driver.reports
+        assert len(rig.server.requests) == 2 and "`key` must be text" in rig.context()
+        rig.answer("prose")
+        rig.report(Report("r", "k"))
+        assert (await driver.run("check", wants_report=True)).ok
+    assert [report for *_, report in driver.reports] == [Report("r", "k")]
 
 
 @on_a_loop

@@ -13,7 +13,7 @@ samethread refuses to create or remove tasks when it is set, so that a run canno
 
 LIMITS = {"result": 16_000, "key": 4_000}
 
-# Lengths are in the descriptions because providers' strict modes refuse `maxLength`.
+# Lengths are in the descriptions because not every provider's strict mode takes `maxLength`.
 SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {

@@ -76,8 +76,20 @@ async def _converse(exchange: Exchange) -> Answer:
                 return Answer(exchange.config.redact(done.output))
             # A server that enforces a schema leaves no room for tool calls: so ask afterwards.
             prompt, work = ASK_FOR_REPORT, done.all_messages()
-        schema = ModelSettings(extra_body={"response_format": REPORT_FORMAT})
-        done = await agent.run(prompt, message_history=work, model_settings=schema)
+        return await _report(agent, exchange, prompt, work)
+
+
+async def _report(
+    agent: Agent[object, str], exchange: Exchange, prompt: str, work: list[ModelMessage]
+) -> Answer:
+    """A bad report disables the follow-up, so the model gets one chance to mend it."""
+    schema = ModelSettings(extra_body={"response_format": REPORT_FORMAT})
+    done = await agent.run(prompt, message_history=work, model_settings=schema)
+    try:
+        report.parse(done.output)
+    except report.BadReport as error:
+        again = f"That was refused: {error}. Give the report again."
+        done = await agent.run(again, message_history=done.all_messages(), model_settings=schema)
     text = exchange.config.redact(done.output)
     return Answer(text, report.parse(text))
 
