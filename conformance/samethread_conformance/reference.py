@@ -141,6 +141,7 @@ class _Process:
         if self._main and self._main.done():
             self._main.exception()
         self._tasks.close()
+        self._loop.close()
 
     async def _serve(self) -> None:
         self._tasks.adopt(self._file, zone="UTC")

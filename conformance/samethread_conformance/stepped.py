@@ -7,16 +7,17 @@ from contextvars import Context
 from typing import Any
 
 
-class Loop(asyncio.AbstractEventLoop):
+class Loop(asyncio.BaseEventLoop):
     """Runs tasks and callbacks. It has no I/O, threads or timers."""
 
     def __init__(self) -> None:
-        self._ready: deque[tuple[Callable[..., object], tuple[Any, ...], Context | None]] = deque()
+        super().__init__()
+        self._queue: deque[tuple[Callable[..., object], tuple[Any, ...], Context | None]] = deque()
         self._errors: list[BaseException] = []
 
     def run(self, action: Callable[..., Any], *args: Any) -> Any:
         """Call `action` on this loop, then go on until nothing is ready. Returns its result."""
-        outer, ready = asyncio._get_running_loop(), self._ready
+        outer, ready = asyncio._get_running_loop(), self._queue
         asyncio._set_running_loop(self)
         try:
             result = action(*args)
@@ -32,17 +33,8 @@ class Loop(asyncio.AbstractEventLoop):
             raise self._errors.pop()
         return result
 
-    def call_soon(self, callback: Any, *args: Any, context: Context | None = None) -> Any:
-        self._ready.append((callback, args, context))
-
-    def create_future(self) -> asyncio.Future[Any]:
-        return asyncio.Future(loop=self)
-
-    def create_task(self, coro: Any, **options: Any) -> asyncio.Task[Any]:
-        return asyncio.Task(coro, loop=self, **options)
-
-    def get_debug(self) -> bool:
-        return False
+    def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
+        self._queue.append((callback, args, context))
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         self._errors.append(context.get("exception") or RuntimeError(context["message"]))

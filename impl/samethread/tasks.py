@@ -168,6 +168,8 @@ class Tasks:
             found = self.get(task)
             if run is None:
                 slots.require_running(found)
+            else:
+                self.store.drop_request(Request(run, found.id, "run", 0))
             self.store.save([Request(run or found.run, found.id, "cancel", self.clock.now())])
         return run or found.run
 
@@ -185,7 +187,9 @@ class Tasks:
         if not served:
             raise Refused("the service stopped before the run had an outcome")
         if not found and not asked:
-            raise Refused("the service did not open the run: it is stopping, or the task was busy")
+            raise Refused(
+                "the service did not open the run: it was cancelled, or the task was busy"
+            )
         return None
 
     def import_file(

@@ -117,6 +117,12 @@ def stop(live: Live, why: str, now: float, grace_ends: float) -> Step:
     return stopping, ("interrupt",) if live.run.phase == "accepted" else ()
 
 
+def withheld(live: Live, now: float) -> Step:
+    """The stop came while the request for a turn was waiting for its commit."""
+    unsent = live._replace(run=live.run._replace(phase="opened"))
+    return end(unsent, "failed", f"{live.stopping} No turn was requested.", now)
+
+
 def time_passed(live: Live, now: float, elapsed: float, grace: float) -> Step:
     if elapsed < live.deadline:
         return live, ()

@@ -50,7 +50,7 @@ class Engine:
         self.lines: dict[str, Line] = {}
         self.open: dict[str, OpenRun] = {}
         """Runs by id, until their outcome is committed."""
-        self.accepting = True
+        self.accepting = False
         self.dead = False
         self.failure: BaseException | None = None
         self.watchers: set[asyncio.Future[None]] = set()
@@ -72,6 +72,7 @@ class Engine:
             with Transaction(self._store, LOCK_WAIT):
                 for task in self._store.tasks("running", now, None):
                     self._store.save(self._orphan(task, now))
+        self.accepting = True
         self.courier.send()
         self._loop.call_soon(self._tick)
 
@@ -209,13 +210,17 @@ class Engine:
         return records
 
     def _take_slots(self, room: int, now: float, opened: list[tuple[Task, Run]]) -> list[Record]:
+        """A slot that is too old takes no room, so a backlog of those shares one commit."""
         records: list[Record] = []
-        for task in self._store.tasks("overdue", now, room):
-            (task, others), run = slots.take_slot(task, now, next(self._ids), self._options.owner)
-            records += (task, *others)
-            if run:
-                opened.append((task, run))
-        self._store.save(records)
+        while room and len(records) < BATCH and (due := self._store.tasks("overdue", now, room)):
+            start, owner = len(records), self._options.owner
+            for task in due:
+                (task, others), run = slots.take_slot(task, now, next(self._ids), owner)
+                records += (task, *others)
+                if run:
+                    opened.append((task, run))
+                    room -= 1
+            self._store.save(records[start:])
         return records
 
     def _serve(self, request: Request, now: float, opened: list[tuple[Task, Run]]) -> list[Record]:

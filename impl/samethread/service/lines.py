@@ -125,6 +125,9 @@ class Line:
         id = run.job.run
         if id not in self._runs:
             return
+        if call == "start" and run.live.stopping:
+            self._apply(run, runs.withheld(run.live, self._clock.now()))
+            return
         if call == "group" or call == "interrupt":
             await _heedless(call, lambda: self._request(run, call))
             return

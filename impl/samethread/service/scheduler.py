@@ -86,7 +86,7 @@ class Scheduler:
         """Open a run at once, even beyond the concurrency limit, and return its id."""
         engine = self._started()
         if engine.dead or not engine.accepting:
-            raise Refused("the scheduler is stopping")
+            raise Refused("the scheduler is starting or stopping")
         return engine.run_now(lambda: self.tasks.get(task))
 
     def cancel(self, task: str) -> str:

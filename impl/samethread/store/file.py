@@ -79,6 +79,8 @@ def create_private(path: Path) -> None:
 
 def _create(path: Path) -> None:
     """The store appears whole or not at all, so an empty file is always a damaged one."""
+    if Path(f"{path}-wal").exists() and not path.exists():
+        raise _refusal(Path(f"{path}-wal"), "is the log of a store that is missing")
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.urandom(6).hex()}.new")
     create_private(draft)

@@ -40,10 +40,12 @@ class Locks:
         return _is_held(self._owner)
 
     def _claim(self, owner: str, manual: bool) -> bool:
+        if self._owner in self._held:
+            raise AlreadyServing(f"{self._store} is already served through this connection")
         if manual:
             if _is_held(self._service):
                 raise self._refusal()
-        elif self._service not in self._held or self._owner in self._held:
+        elif self._service not in self._held:
             if not self._take(self._service, PROBE):
                 raise self._refusal()
             create_private(self._name)
@@ -70,8 +72,11 @@ class Locks:
 def _is_held(path: Path) -> bool:
     if not path.exists():
         return False
-    with closing(sqlite3.connect(path, timeout=0)) as db:
-        return not _passes(db, "PRAGMA user_version")
+    try:
+        with closing(sqlite3.connect(path, timeout=0)) as db:
+            return not _passes(db, "PRAGMA user_version")
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot read the lock {path}: {error}") from error
 
 
 def _passes(db: sqlite3.Connection, script: str) -> bool:

@@ -1,0 +1,57 @@
+from itertools import islice
+
+import pytest
+import samethread as st
+from samethread.calendar import span
+from samethread.schedules import instant, iso
+
+NY = "America/New_York"
+CASES = [
+    (st.Cron("30 1 * * *", NY), "2026-11-01T00:00", ["11-01T05:30", "11-02T06:30"]),
+    (st.Cron("30 2 * * *", NY), "2026-03-08T00:00", ["03-08T07:00", "03-09T06:30"]),
+    (st.Cron("30 1 * * *", NY), "2027-11-07T06:00", ["11-08T06:30"]),
+    (st.Cron("30 * * * *", NY), "2026-11-01T05:00", ["11-01T05:30", "11-01T06:30"]),
+    (st.Cron("*/30 2 * * *", NY), "2026-03-08T00:00", ["03-09T06:00"]),
+    (st.Cron("0,30 2,3 * * *", NY), "2026-03-08T00:00", ["03-08T07:00", "03-08T07:30"]),
+    (st.Every(30, NY), "2026-11-01T05:45", ["11-01T06:15"]),
+    (st.Cron("0 16 * * fri", "europe/paris"), "2026-06-01T00:00", ["06-05T14:00"]),
+    (st.Cron("0 16 * * 5", "Europe/Paris"), "2026-10-24T00:00", ["10-30T15:00"]),
+    (st.Daily("2:15", "Australia/Lord_Howe"), "2026-10-03T00:00", ["10-03T15:30", "10-04T15:15"]),
+    (st.Daily("09:00", "Pacific/Apia"), "2011-12-29T20:00", ["12-30T10:00", "12-30T19:00"]),
+    (st.Daily("00:00", "Pacific/Apia"), "2011-12-29T20:00", ["12-30T10:00", "12-31T10:00"]),
+    (st.Weekdays("09:00", "Asia/Tokyo"), "2026-06-05T00:00", ["06-08T00:00"]),
+    (st.Weekly("18:30", [3, 0], "UTC"), "2026-06-01T00:00", ["06-03T18:30", "06-07T18:30"]),
+]
+
+
+@pytest.mark.parametrize(("schedule", "after", "expected"), CASES)
+def test_slots(schedule, after, expected):
+    found = islice(st.slots(schedule, instant(after + "Z")), len(expected))
+    assert [iso(slot)[5:16] for slot in found] == expected
+
+
+@pytest.mark.parametrize(("schedule", "after", "_"), CASES)
+def test_counting_agrees_with_listing(schedule, after, _):
+    origin = instant(after + "Z") + 0.123
+    listed = list(islice(st.slots(schedule, origin), 40))
+    for count, slot in enumerate(listed, 1):
+        assert span(schedule, origin, listed[0], slot) == (count, slot)
+        assert span(schedule, origin, listed[0], slot + 59) == (count, slot)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: st.Daily("24:00"),
+        lambda: st.Daily("09:00", "Mars/Olympus"),
+        lambda: st.Daily("09:00", "Europe"),
+        lambda: st.Weekly("09:00", []),
+        lambda: st.Every(4),
+        lambda: st.Once("2026-06-01T09:00"),
+        lambda: st.Cron("0 0 30 2 *"),
+        lambda: st.Cron("* * * * * *"),
+    ],
+)
+def test_bad_schedules_are_refused(make):
+    with pytest.raises(st.Invalid):
+        make()

@@ -1,0 +1,146 @@
+"""schedules.json."""
+
+import json
+from pathlib import Path
+
+import pytest
+import samethread as st
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as some
+from samethread import interchange
+
+SAMPLE = Path(__file__).with_name("schedules.json")
+
+
+def sample():
+    return json.loads(SAMPLE.read_bytes())
+
+
+def take_in(rig, records):
+    path = rig.folder / "in.json"
+    path.write_text(json.dumps(records))
+    return rig.other.import_file(path, agent="", zone="UTC")
+
+
+def test_a_folder_goes_on_from_its_file_and_never_goes_back_to_it(rig):
+    path = rig.folder / "schedules.json"
+    path.write_bytes(SAMPLE.read_bytes())
+    rig.agent.home = "/home"
+    rig.start()
+    assert [(each.outcome, each.run) for each in rig.notices] == [
+        ("uncertain", sample()[1]["lastRunId"])
+    ]
+    rig.run_now("Morning digest")
+    assert rig.agent.made("resume") == [("s_digest_5",)] and not rig.agent.made("create")
+    assert rig.other.get("Morning digest").home == "/home"
+    rig.other.remove("Renew the certificate")
+    rig.other.edit("Dependency review", prompt="Changed.")
+    assert path.read_bytes() == SAMPLE.read_bytes()
+
+    path.write_text(json.dumps([*sample(), {**sample()[0], "id": "new", "name": "New"}]))
+    tasks = rig.open()
+    assert [task.id for task in tasks.list()] == [*(each["id"] for each in sample()[:3]), "new"]
+    assert tasks.get("Dependency review").spec.prompt == "Changed."
+
+
+def test_export_gives_back_what_was_imported(rig):
+    records = sample()
+    records[0] |= {"colour": {"deep": [1, None, "\ud800"]}, "anchorAt": "2026-10-02T09:00:11+08:00"}
+    records[0]["rule"]["jitter"] = 3
+    assert len(take_in(rig, records)) == 4
+    assert not take_in(rig, records)
+    exported = json.loads(rig.other.export().encode())
+    assert all(record.pop("samethread")["zone"] == "UTC" for record in exported)
+    assert exported == records
+
+
+def test_import_gives_back_what_was_exported(rig):
+    rig.add(agent="a", model="m", access="write", timeout=5, pause_after=2, workspace="/w")
+    rig.add("f", st.Every(7, "Asia/Tokyo"), target="mine", until="done", policy="all")
+    take_in(rig, sample()[:1])
+    rig.other.edit("Morning digest", schedule=st.Cron("1 2 3 * *", "Asia/Tokyo"))
+    rig.start()
+    rig.wait(3600)
+    rig.report("key", complete=True, task="f")
+    rig.finish("f")
+    rig.wait(5)
+    rig.wait(30)
+    path = rig.folder / "out.json"
+    path.write_text(rig.other.export(), "utf-8")
+    with st.Tasks.open(rig.folder / "copy") as copy:
+        copy.import_file(path)
+        assert copy.export() == rig.other.export()
+        for ours, theirs in zip(rig.other.list(), copy.list(), strict=True):
+            assert ours._replace(imported="") == theirs._replace(imported="")
+
+
+def test_a_service_that_is_up_owns_up_to_an_imported_run(rig):
+    rig.start()
+    (task,) = take_in(rig, sample()[1:2])
+    rig.wait(1)
+    assert rig.other.get(task.id).status == rig.notices[0].outcome == "uncertain"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_as_editors_save_them(tmp_path, encoding):
+    path = tmp_path / "saved.json"
+    path.write_text(SAMPLE.read_text("utf-8"), encoding, newline="\r\n")
+    assert interchange.read(path, "", "UTC") == interchange.read(SAMPLE, "", "UTC")
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("rule", {"kind": "daily", "time": "25:00"}),
+        ("enabled", "yes"),
+        ("createdAt", "yesterday"),
+        ("prompt", None),
+        ("lastResultKey", "k" * 4001),
+        ("id", "t_1a2b3c4d"),
+        ("samethread", {"version": 2}),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_bad_file_changes_nothing_and_names_record_and_field(rig, field, value):
+    records = sample()
+    records[2][field] = value
+    with pytest.raises(st.Invalid, match=rf"record 3 \('Dependency review'\): {field}"):
+        take_in(rig, records)
+    assert rig.other.count() == 0
+
+
+def test_a_file_without_agents_needs_one(rig):
+    with pytest.raises(st.Invalid, match="names no agent"):
+        rig.other.import_file(SAMPLE, zone="UTC")
+
+
+@pytest.mark.parametrize("text", ["", "{}", "[1]", "[" * 100_000], ids=len)
+def test_other_files_are_refused(rig, text):
+    (rig.folder / "schedules.json").write_text(text)
+    with pytest.raises(st.Invalid, match=r"schedules\.json"):
+        rig.open()
+
+
+VALUES = some.recursive(
+    some.none() | some.booleans() | some.integers() | some.floats() | some.text(max_size=5),
+    lambda inner: some.lists(inner, max_size=2) | some.dictionaries(some.just("k"), inner),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=300, deadline=None, suppress_health_check=list(HealthCheck), database=None)
+@given(data=some.data(), value=VALUES)
+def test_any_value_in_any_field_is_read_or_refused(tmp_path, data, value):
+    records = json.loads(interchange.write(interchange.read(SAMPLE, "", "UTC")))
+    record = data.draw(some.sampled_from(records))
+    part = data.draw(some.sampled_from([record, record["rule"], record["samethread"]]))
+    part[data.draw(some.sampled_from(sorted(part)))] = value
+    path = tmp_path / "in.json"
+    path.write_text(json.dumps([record]))
+    try:
+        (task,) = interchange.read(path, "", "UTC")
+    except st.Invalid as error:
+        assert "record 1" in str(error)
+    else:
+        path.write_text(interchange.write([task]), "utf-8")
+        assert interchange.read(path, None, "UTC")[0].spec == task.spec
