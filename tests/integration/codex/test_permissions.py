@@ -7,7 +7,7 @@ from samethread.agents.codex.marks import scheduled_call
 from samethread.runtime import Failed
 from samethread.testing import driving, on_a_loop
 
-from tests.integration.codex.rig import ESCALATED
+from tests.integration.codex.rig import ESCALATED, PROBE
 
 ECHO = "echo run=$SAMETHREAD_SCHEDULED_RUN."
 
@@ -109,8 +109,32 @@ async def test_a_failed_tool_server_is_a_warning_or_if_required_a_failure(rig):
         done = await driver.run("question")
         assert done.ok and done.warnings == ("The tool server gauge did not start.",)
         rig.add_tool(command="false", required=True)
-        with pytest.raises(Failed, match=r"required MCP servers.*gauge"):
+        with pytest.raises(Failed, match=r"required MCP servers failed to initialize: gauge$"):
             await driver.run("question", done.conversation)
+
+
+@on_a_loop
+async def test_a_bad_setting_is_named_without_its_value(rig):
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        job = driver.job()
+        thread = (await driver.run("question")).conversation
+        await driver.runtime.lookup(job, thread)  # Codex starts while it is still kept offline.
+        rig.add_tool(env="TOKEN=secret")
+        with pytest.raises(Failed, match=r"mcp_servers\.gauge\.env") as refusal:
+            await driver.runtime.resume(job, thread, None)
+    assert "secret" not in str(refusal.value)
+
+
+@on_a_loop
+async def test_a_projects_own_tool_server_is_marked(rig):
+    rig.configure({f'projects."{rig.workspace}".trust_level': "trusted"})
+    (rig.folder / ".codex").mkdir()
+    server = f'[mcp_servers.gauge]\ncommand = "{PROBE[0]}"\nargs = {json.dumps(PROBE[1:])}\n'
+    (rig.folder / ".codex" / "config.toml").write_text(server)
+    rig.probe()
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        await driver.run("question", run="the-run")
+    assert "run=the-run" in rig.context()
 
 
 @on_a_loop

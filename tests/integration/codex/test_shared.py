@@ -2,16 +2,22 @@
 
 import asyncio
 import json
+import os
+import pty
 import socket
-from contextlib import asynccontextmanager
+import subprocess
+import termios
+import threading
+from contextlib import asynccontextmanager, suppress
 
 import pytest
-from samethread.agents.codex import session, threads
+from samethread.agents.codex import threads, visit
 from samethread.agents.codex.marks import scheduled_call
 from samethread.runtime import Busy, Report
 from samethread.testing import driving, on_a_loop, until
 
 from tests.integration.codex.rig import ESCALATED
+from tests.support.model_server import Call, Reply
 
 REPORT = Report("The build is red.", "red")
 SETTINGS = "sandbox", "activePermissionProfile", "approvalPolicy", "cwd", "runtimeWorkspaceRoots"
@@ -167,7 +173,7 @@ async def test_leaving_ends_our_turn_and_commands_but_not_the_users(rig):
 
 @on_a_loop
 async def test_a_dead_endpoint_is_a_failure(rig, monkeypatch):
-    monkeypatch.setattr(session, "OFFLINE_NOTICES", 1)
+    monkeypatch.setattr(visit, "OFFLINE_NOTICES", 1)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unheard.getsockname()[1]}/v1"
@@ -187,3 +193,75 @@ async def test_the_shared_servers_death_stops_that_run(rig):
         rig.shared.kill()
         await until(lambda: driver.stops, "the death to be noticed")
         assert driver.stops == [("the shared Codex server went away", job.run)]
+
+
+@on_a_loop
+async def test_a_goal_that_our_turn_sets_is_cleared(rig):
+    async with visiting(rig) as (driver, user, thread):
+        rig.server.call("create_goal", {"objective": "never stop"})
+        rig.report(REPORT)
+        rig.hold()  # Where a turn in pursuit of the goal would wait.
+        assert (await driver.run("check", thread, wants_report=True)).ok
+        assert "never stop" in rig.tool_results()[0]
+        assert (await user.call("thread/goal/get", threadId=thread))["goal"] is None
+
+
+@on_a_loop
+async def test_a_sub_agent_is_denied_too_and_stops_with_the_run(rig):
+    parent, child = (Reply("answer", gate=threading.Event()) for _ in range(2))
+
+    def model(request):
+        if "parent-question" in request.text:
+            return parent
+        if "function_call_output" in request.text:
+            return child
+        return Reply(calls=[Call("exec_command", {"cmd": "touch file", **ESCALATED})])
+
+    rig.server.call("spawn_agent", {"message": "child-question"}, "multi_agent_v1")
+    rig.server.default = model
+    async with visiting(rig) as (driver, user, thread):
+        job = driver.job(wants_report=True)
+        _, turn = await driver.begin(job, "parent-question", thread)
+        await until(child.reached.is_set, "the sub-agent to go on after its denial")
+        parent.proceed()
+        assert "touch file" in (await driver.completion(thread, turn)).warnings[0]
+        await driver.runtime.release(job)
+        await until(lambda: len(user.messages("turn/completed")) == 2, "the sub-agent to stop")
+        assert user.messages("turn/completed")[1]["params"]["turn"]["status"] == "interrupted"
+        child.proceed()
+
+
+@on_a_loop
+async def test_the_open_command_shows_the_thread_and_then_a_follow_up_in_it(rig):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (40, 120))
+    os.set_blocking(screen, False)
+    shown = bytearray()
+
+    def showing(text):
+        with suppress(BlockingIOError):
+            shown.extend(os.read(screen, 1 << 16))
+        return text in shown
+
+    rig.configure({f'projects."{rig.workspace}".trust_level': "trusted"})
+    rig.answer("FirstAnswer")
+    rig.report(Report("LaterFinding", "key"))
+    async with rig.shared_user(), driving(rig.runtime(), rig.workspace) as driver:
+        thread = (await driver.run("question")).conversation
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        window = subprocess.Popen(
+            driver.runtime.open_command(thread),
+            env=rig.env | {"TERM": "xterm"},
+            cwd=rig.folder,
+            start_new_session=True,
+            **streams,
+        )
+        try:
+            await until(lambda: showing(b"FirstAnswer"), "the thread to be shown")
+            assert (await driver.run("check", thread, wants_report=True)).ok
+            await until(lambda: showing(b"LaterFinding"), "the follow-up to be shown")
+        finally:
+            window.kill()
+            window.wait()
+            os.close(screen)
+            os.close(terminal)

@@ -11,7 +11,8 @@ from samethread.agents import Agent, Listed
 from samethread.agents.codex import threads
 from samethread.agents.codex.links import Process, Socket
 from samethread.agents.codex.rpc import Connection
-from samethread.agents.codex.session import Session, Visit
+from samethread.agents.codex.session import Session
+from samethread.agents.codex.visit import Visit
 from samethread.agents.report import SCHEDULED_RUN
 from samethread.runtime import Busy, Failed, Job, Settings
 

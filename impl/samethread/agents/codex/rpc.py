@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any, Self
@@ -22,7 +23,14 @@ class Refused(Failed):
     def __init__(self, error: Json) -> None:
         self.code: int = error["code"]
         self.text: str = error["message"]
-        super().__init__(f"Codex: {self.text}")
+        super().__init__(f"Codex: {_discreet(self.text)}")
+
+
+def _discreet(text: str) -> str:
+    """Leave out what may be a secret: a tool server's own error, and the value of a setting."""
+    if failed := re.search(r"required MCP servers failed to initialize: [^:]*", text):
+        return failed[0]
+    return re.sub(r'(?s)".*"', '"..."', text) if "configuration" in text else text
 
 
 class Unanswered(Failed):

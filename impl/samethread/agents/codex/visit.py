@@ -1,0 +1,119 @@
+"""A follow-up in a thread that the user has open on the shared server.
+
+The server and the thread stay theirs. We cannot configure a loaded thread or end the process, so
+whatever a `Session` gets from those has to be done, and undone, by hand.
+"""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from samethread.agents.codex import settings, threads
+from samethread.agents.codex.rpc import Connection, Json, Refused
+from samethread.agents.codex.session import Session
+from samethread.runtime import Busy, Failed, Job, Listener, NotEligible, Uncertain
+
+LEAVE_SECONDS = 5
+OFFLINE_NOTICES = 3
+"""The shared server waits for the network for ever, and says so after ever longer pauses."""
+
+
+class Visit(Session):
+    def __init__(self, server: Connection, job: Job, listener: Listener) -> None:
+        super().__init__(server, job, listener)
+        self._starting: asyncio.Task[str] | None = None
+        self._errands: list[asyncio.Task[None]] = []
+        self._other_turns: dict[str, str] = {}
+        """The latest turn of each thread that we hear of, for stopping sub-agents."""
+        self._had_goal = False
+        self._offline = 0
+
+    async def resume(self, thread: str) -> None:
+        record = await threads.idle(self.server, thread)
+        if record["status"]["type"] == "notLoaded":
+            raise Busy("another Codex process has the thread open")
+        # A loaded thread cannot be sealed: see `settings.seal`.
+        if self.job.access == "read" and (
+            rules := await settings.saved_rules(self.server, record["cwd"])
+        ):
+            raise Busy(
+                f"the thread is open in Codex, where the rules in {rules[0]} could let a "
+                "read-only task write; it can run once the thread is closed"
+            )
+        with suppress(Refused):  # The user may have goals switched off.
+            goal = await self.server.call("thread/goal/get", threadId=thread)
+            self._had_goal = bool(goal["goal"]) and goal["goal"]["status"] != "complete"
+        self.turn.thread = thread
+
+    async def start(self, text: str) -> str:
+        # Shielded, so that the user's settings are put back even if the run is cancelled.
+        self._starting = asyncio.create_task(self._start(text))
+        return await asyncio.shield(self._starting)
+
+    async def _start(self, text: str) -> str:
+        thread = self.turn.thread
+        await threads.idle(self.server, thread)
+        # On a loaded thread this only subscribes us, and tells us the user's settings.
+        theirs = await threads.ask(self.server, "thread/resume", thread, excludeTurns=True)
+        ours, back = settings.for_visit(self.job, theirs)
+        turn = await self._request(settings.for_turn(self.job, text) | ours)
+        try:  # An update is for later turns, and leaves ours as it began.
+            await self.server.call("thread/settings/update", threadId=thread, **back)
+        except Failed:
+            self.turn.warn("The thread still has this task's permissions; set yours again.")
+        return turn
+
+    async def close(self) -> None:
+        self.server.lost = lambda reason: None
+        try:
+            with suppress(Failed, Uncertain, NotEligible, TimeoutError):
+                async with asyncio.timeout(LEAVE_SECONDS):
+                    if self._starting:
+                        await self._starting
+                        await self._tidy()
+        finally:
+            await super().close()
+
+    async def _tidy(self) -> None:
+        """Stop what the run began: its turn, its sub-agents and its commands."""
+        with suppress(Refused):
+            await self.interrupt(self.turn.id)
+        for child in self.turn.children & self._other_turns.keys():
+            self._ask("turn/interrupt", child, turnId=self._other_turns[child])
+        thread = self.turn.thread
+        async for row in self.server.rows("thread/backgroundTerminals/list", threadId=thread):
+            if row["itemId"] in self.turn.items:
+                self._ask(
+                    "thread/backgroundTerminals/terminate", thread, processId=row["processId"]
+                )
+        await asyncio.gather(*self._errands)
+
+    def _ask(self, method: str, thread: str, **params: Any) -> None:
+        """Make a call in the background. What it would undo may have ended by itself."""
+
+        async def errand() -> None:
+            with suppress(Failed):
+                await self.server.call(method, threadId=thread, **params)
+
+        self._errands.append(asyncio.create_task(errand()))
+
+    def _notified(self, method: str, params: Json) -> None:
+        super()._notified(method, params)
+        if method == "turn/started":
+            self._other_turns[params["threadId"]] = params["turn"]["id"]
+        if not self.turn.owns(params):
+            return
+        if method == "thread/goal/updated" and params.get("turnId") and not self._had_goal:
+            # It would go on starting turns, with the user's permissions.
+            self._ask("thread/goal/clear", self.turn.thread)
+        elif method == "thread/tokenUsage/updated":
+            self._offline = 0
+        elif method == "error" and "waiting for network" in params["error"]["message"]:
+            self._offline += 1
+            if self._offline == OFFLINE_NOTICES:
+                self.turn.given_up = "Codex cannot reach the model"
+                self._ask("turn/interrupt", self.turn.thread, turnId=self.turn.id)
+
+    def _asked_of_us(self, params: Json) -> bool:
+        """Every subscriber is asked, also about the user's own turns. Those are theirs."""
+        return self.turn.owns(params) or params.get("threadId") in self.turn.children
