@@ -3,8 +3,10 @@
 import asyncio
 import os
 import re
+import signal
 import termios
 from contextlib import asynccontextmanager, suppress
+from itertools import cycle
 
 from samethread.testing import until
 
@@ -21,6 +23,13 @@ class Terminal:
     def read(self):
         with suppress(OSError):
             self.output += os.read(self.device, 1 << 16)
+
+    async def keep_redrawing(self):
+        """Claude Code sends only the cells that change, so a word may never arrive whole."""
+        for width in cycle((121, 120)):
+            await asyncio.sleep(1)
+            termios.tcsetwinsize(self.device, (40, width))
+            os.kill(self.pid, signal.SIGWINCH)
 
     async def shows(self, text):
         def seen():
@@ -59,9 +68,11 @@ async def terminal(rig, command, folder):
     )
     screen = Terminal(ours, process.pid)
     asyncio.get_running_loop().add_reader(ours, screen.read)
+    redrawing = asyncio.create_task(screen.keep_redrawing())
     try:
         yield screen
     finally:
+        redrawing.cancel()
         with suppress(ProcessLookupError):
             process.terminate()
         await process.wait()

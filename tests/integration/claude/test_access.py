@@ -8,6 +8,7 @@ import pytest
 from samethread.testing import on_a_loop
 
 from tests.integration.claude.rig import TOOLS
+from tests.integration.claude.terminal import terminal
 
 APPROVAL = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
 
@@ -142,3 +143,34 @@ async def test_claude_codes_own_scheduler_is_not_offered(rig):
     rig.server.call("CronCreate", {"cron": "* * * * *", "prompt": "again", "durable": True})
     await rig.run(access="write")
     assert "No such tool" in rig.tool_results()[0]
+
+
+@on_a_loop
+async def test_reading_outside_the_workspace_needs_a_rule(rig):
+    outside = rig.home.parent / "outside"
+    outside.write_text("outside-text")
+    rig.server.call("Read", {"file_path": str(outside)})
+    rig.server.call("Bash", {"command": f"cat {outside}"})
+    assert denied(await rig.run()) == ["Read", "Bash"]
+    rig.configure(permissions={"allow": ["Read(~/outside)"]})
+    rig.server.call("Read", {"file_path": str(outside)})
+    assert not denied(await rig.run()) and "outside-text" in rig.context()
+
+
+@on_a_loop
+async def test_a_sub_agent_needs_write_access_and_ends_within_the_turn(rig):
+    task = {"description": "Help", "prompt": "child-question"}
+    rig.server.call("Agent", task)
+    assert denied(await rig.run()) == ["Task"]  # Its name in permissions.
+    rig.server.call("Agent", task)
+    rig.answer("child-answer")
+    done = await rig.run(access="write")
+    assert done.ok and not done.warnings and "child-answer" in rig.tool_results()[0]
+
+
+@on_a_loop
+async def test_the_user_does_not_inherit_a_runs_access(rig):
+    rig.configure(permissions={"defaultMode": "default"})
+    done = await rig.run(access="write")
+    async with terminal(rig, rig.runtime().open_command(done.conversation), rig.root) as user:
+        await user.shows("manual mode on")

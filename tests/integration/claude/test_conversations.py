@@ -188,3 +188,23 @@ async def test_a_missing_sdk_names_the_extra(rig, monkeypatch):
     monkeypatch.setitem(sys.modules, "claude_agent_sdk", None)
     with pytest.raises(Failed, match=r"samethread\[claude\]"):
         await rig.run()
+
+
+@on_a_loop
+async def test_it_is_busy_only_while_it_is_the_users_current_conversation(rig):
+    rig.answer("first-answer")
+    conversation = (await rig.run()).conversation
+
+    def current():
+        return any(conversation in path.read_text() for path in rig.home.glob("sessions/*.json"))
+
+    async with terminal(rig, [program()], rig.folder) as user:
+        await user.shows("to cycle")
+        await user.enter(f"/resume {conversation}")
+        await user.shows("first-answer")
+        await until(current, "the switch")
+        with pytest.raises(Busy):
+            await rig.run("refused", conversation)
+        await user.enter("/clear")
+        await until(lambda: not current(), "the switch")
+        assert (await rig.run("again", conversation)).ok

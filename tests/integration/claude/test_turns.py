@@ -35,9 +35,10 @@ async def test_an_api_error_fails_the_turn_without_quoting_the_key(rig):
     assert not done.ok and "no credit on" in done.text and KEY not in done.text
 
 
+@pytest.mark.parametrize("reply", [Reply("half an ans", cut=True), Reply("")], ids=["cut", "empty"])
 @on_a_loop
-async def test_an_answer_that_is_cut_off_is_no_success(rig):
-    rig.server.default = lambda _: Reply("half an ans", cut=True)
+async def test_a_turn_without_a_final_answer_is_no_success(rig, reply):
+    rig.server.default = lambda _: reply
     assert not (await rig.run()).ok
 
 

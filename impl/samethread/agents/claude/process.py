@@ -94,7 +94,7 @@ def failure(result: ResultMessage) -> str | None:
     if (result.terminal_reason or "").startswith("aborted"):
         return "the turn was interrupted"
     said = "; ".join(result.errors or ()) or (result.is_error and result.result)
-    return redacted(said or f"Claude Code ended the turn: {result.terminal_reason}")
+    return said or f"Claude Code ended the turn: {result.terminal_reason}"
 
 
 async def create(

@@ -20,7 +20,7 @@ from samethread.agents import report
 from samethread.agents.claude import access
 from samethread.agents.claude.home import Home, Transcript
 from samethread.agents.claude.process import Process, failure, redacted
-from samethread.runtime import Busy, Completion, Failed, Job, Listener, Uncertain
+from samethread.runtime import Busy, Completion, Failed, Job, Listener, Report, Uncertain
 
 _REPORT = {
     "type": "json_schema",
@@ -193,35 +193,37 @@ class Turn:
         return []
 
     def _complete(self, result: ResultMessage) -> None:
-        error, text = failure(result), result.result or ""
-        if error is None and result.num_turns == 0:  # As when one of the user's hooks objects.
-            error = redacted(f"the prompt did not reach the model: {text}")
-        if error is None and result.structured_output is not None:
-            try:
-                found = report.parse(result.structured_output)
-            except report.BadReport as bad:
-                error = str(bad)
-            else:
-                text = found.result
-                self._listener.reported(self._job.run, self._conversation, found)
-        # Only the names: a tool's arguments may hold secrets.
-        denied = Counter(denial["tool_name"] for denial in result.permission_denials or ())
-        why = "nobody was there to approve it"
-        if self._job.access != "write":
-            why = "the task may only read, and nobody was there to approve anything"
-        denials = [
-            f"{tool} was denied{f' {n} times' if n > 1 else ''}: {why}"
-            for tool, n in denied.items()
-        ]
+        ok, text = self._outcome(result)
+        warnings = *_denials(result, self._job), *self._warnings
         usage = result.usage or {}
+        tokens = sum(usage.get(kind) or 0 for kind in _INPUT_TOKENS), usage.get("output_tokens")
         self._listener.completed(
-            Completion(
-                self._conversation,
-                self.id,
-                ok=error is None,
-                text=error or redacted(text),
-                warnings=(*denials, *self._warnings),
-                input_tokens=sum(usage.get(kind) or 0 for kind in _INPUT_TOKENS),
-                output_tokens=usage.get("output_tokens"),
-            )
+            Completion(self._conversation, self.id, ok, redacted(text), warnings, *tokens)
         )
+
+    def _outcome(self, result: ResultMessage) -> tuple[bool, str]:
+        text = result.result or ""
+        if error := failure(result):
+            return False, error
+        if result.num_turns == 0:  # As when one of the user's hooks objects.
+            return False, f"the prompt did not reach the model: {text}"
+        if result.structured_output is None:
+            return (True, text) if text.strip() else (False, "the turn ended without an answer")
+        try:
+            found = report.parse(result.structured_output)
+        except report.BadReport as bad:
+            return False, str(bad)
+        found = Report(redacted(found.result), redacted(found.key), found.complete)
+        self._listener.reported(self._job.run, self._conversation, found)
+        return True, found.result
+
+
+def _denials(result: ResultMessage, job: Job) -> list[str]:
+    """Name only the tools, since their arguments may hold secrets."""
+    denied = Counter(denial["tool_name"] for denial in result.permission_denials or ())
+    why = "nobody was there to approve it"
+    if job.access != "write":
+        why = "the task may only read, and nobody was there to approve anything"
+    return [
+        f"{tool} was denied{f' {n} times' if n > 1 else ''}: {why}" for tool, n in denied.items()
+    ]
