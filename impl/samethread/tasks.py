@@ -77,6 +77,7 @@ class Tasks:
         return self.store.count(only, self.clock.now())
 
     def run(self, id: str) -> Run:
+        limits.check_text("a run's id", id, limits.NAME)
         if found := self.store.run(id):
             return found
         raise NotFound(f"no run has the id {id!r}")
@@ -221,7 +222,10 @@ class Tasks:
         """Every task, as the text of a schedules.json."""
         from samethread import interchange
 
-        return interchange.write(self.list(limit=None))
+        return interchange.write(
+            task._replace(turn=self.run(task.run).turn) if task.status == "running" else task
+            for task in self.list(limit=None)
+        )
 
     def _take_in(self, tasks: Iterable[Task]) -> Sequence[Task]:
         new = [self._with_run(task) for task in tasks if not self.store.task(task.id)]
@@ -245,6 +249,7 @@ class Tasks:
         return changed
 
     def _id_in_history(self, task: str | None) -> str | None:
+        limits.check_text("a task's name", task or "", limits.NAME)
         return task if task is None or self.store.marked(task) else self.get(task).id
 
     def _transaction(self) -> Transaction:

@@ -144,3 +144,12 @@ def test_any_value_in_any_field_is_read_or_refused(tmp_path, data, value):
     else:
         path.write_text(interchange.write([task]), "utf-8")
         assert interchange.read(path, None, "UTC")[0].spec == task.spec
+
+
+def test_the_export_of_an_open_run_has_its_turn(rig):
+    rig.add()
+    rig.start()
+    run = rig.run_now()
+    (record,) = json.loads(rig.other.export())
+    assert (record["lastStatus"], record["lastRunId"]) == ("running", run)
+    assert record["lastTurnId"] == "turn1"

@@ -10,12 +10,14 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import NamedTuple
 
+from samethread import limits
 from samethread.clock import Timer
-from samethread.decide import outcomes, runs, slots
+from samethread.decide import runs
 from samethread.decide.runs import Call, Live, Step
 from samethread.errors import StoreError
 from samethread.records import Missed, Notice, Record, Request, Run, Task, fresh_ids
 from samethread.runtime import Runtime
+from samethread.service.batch import Batch
 from samethread.service.courier import Courier, Notifier
 from samethread.service.lines import Line, OpenRun, Runtimes, describe
 from samethread.store import Transaction
@@ -25,9 +27,7 @@ log = logging.getLogger("samethread")
 
 COMMIT_WAIT = 0.05
 """A commit blocks the event loop, so it does not wait long for another writer."""
-REQUEST_LIFE = 60.0
-"""A request for a run that is older was meant for a service that has since died."""
-BATCH = 1000
+PRUNED_AT_ONCE = 1000
 CANCELLED = "The run was cancelled."
 
 
@@ -52,6 +52,7 @@ class Engine:
         """Runs by id, until their outcome is committed."""
         self.accepting = False
         self.dead = False
+        self.died = asyncio.Event()
         self.failure: BaseException | None = None
         self.watchers: set[asyncio.Future[None]] = set()
         """Resolved whenever anything may have changed."""
@@ -70,19 +71,21 @@ class Engine:
         now = self._clock.now()
         if self._store.tasks("running", now, 1):
             with Transaction(self._store, LOCK_WAIT):
+                batch = self._batch()
                 for task in self._store.tasks("running", now, None):
-                    self._store.save(self._orphan(task, now))
+                    batch.own_up(task)
+            self._announce(batch.records)
         self.accepting = True
         self.courier.send()
         self._loop.call_soon(self._tick)
 
     def run_now(self, find: Callable[[], Task]) -> str:
+        id = next(self._ids)
         with Transaction(self._store, LOCK_WAIT):
-            now = self._clock.now()
-            task, run = slots.run_now(find(), now, next(self._ids), self._options.owner)
-            self._store.save([task, run])
-        self._begin(task, run)
-        return run.id
+            batch = self._batch()
+            batch.run_now(find(), id)
+        self._begin(*batch.opened[id])
+        return id
 
     def stop(self, run: OpenRun, why: str) -> None:
         if run.live.run.outcome == "running":
@@ -97,6 +100,7 @@ class Engine:
     def die(self) -> None:
         """Write and call nothing more, as if the process had been killed."""
         self.dead = True
+        self.died.set()
         if self._timer:
             self._timer.cancel()
         self.courier.stop()
@@ -167,26 +171,24 @@ class Engine:
         """Changes nothing in memory unless the transaction succeeds."""
         store, saved = self._store, list(self._unsaved.values())
         ended = [run for run in saved if run.live.run.outcome != "running"]
-        opened: list[tuple[Task, Run]] = []
         with Transaction(store, COMMIT_WAIT):
-            now = self._clock.now()
-            records = self._save_runs(saved, now)
+            batch = self._batch()
+            batch.save_runs([run.live for run in saved])
             requests = list(filter(self._is_mine, store.requests())) if self._look else []
             for request in requests:
-                records += self._serve(request, now, opened)
-            room = self._room(len(ended)) - len(opened) if self._look else 0
-            if room > 0:
-                records += self._take_slots(room, now, opened)
+                batch.serve(request, self.open, self.accepting)
+            if self._look:
+                batch.take_slots(self._room(len(ended)))
             if self.courier.delivered:
                 store.drop_notices(self.courier.delivered)
         self._unsaved.clear()
         self.courier.delivered.clear()
-        self._announce(records)
+        self._announce(batch.records)
         for run in ended:
             del self.open[run.job.run]
             if run.line:
                 run.line.release(run)
-        for task, record in opened:
+        for task, record in batch.opened.values():
             self._begin(task, record)
         for request in requests:
             if request.kind == "cancel" and request.run in self.open:
@@ -196,52 +198,8 @@ class Engine:
             if self._look:
                 self._flush_soon()
 
-    def _save_runs(self, saved: list[OpenRun], now: float) -> list[Record]:
-        records: list[Record] = []
-        for run in saved:
-            live = run.live
-            records.append(live.run)
-            if outcomes.touches_task(live):
-                task = self._store.task(live.run.task)
-                assert task, "a task with an open run cannot be removed"
-                task, others = outcomes.apply(task, live, now)
-                records += (task, *others)
-        self._store.save(records)
-        return records
-
-    def _take_slots(self, room: int, now: float, opened: list[tuple[Task, Run]]) -> list[Record]:
-        """A slot that is too old takes no room, so a backlog of those shares one commit."""
-        records: list[Record] = []
-        while room and len(records) < BATCH and (due := self._store.tasks("overdue", now, room)):
-            start, owner = len(records), self._options.owner
-            for task in due:
-                (task, others), run = slots.take_slot(task, now, next(self._ids), owner)
-                records += (task, *others)
-                if run:
-                    opened.append((task, run))
-                    room -= 1
-            self._store.save(records[start:])
-        return records
-
-    def _serve(self, request: Request, now: float, opened: list[tuple[Task, Run]]) -> list[Record]:
-        task = self._store.task(request.task)
-        records: list[Record] = []
-        if task and task.status == "running":
-            held = task.run in self.open or any(run.id == task.run for _, run in opened)
-            records = [] if held else self._orphan(task, now)
-        elif task and request.kind == "run" and self.accepting and now - request.at <= REQUEST_LIFE:
-            opened.append(slots.run_now(task, now, request.run, self._options.owner))
-            records = list(opened[-1])
-        self._store.save(records)
-        self._store.drop_request(request)
-        return records
-
-    def _orphan(self, task: Task, now: float) -> list[Record]:
-        run = self._store.run(task.run)
-        assert run, "an open run is saved with its task"
-        live = runs.orphaned(task, run, now)
-        task, others = outcomes.apply(task, live, now)
-        return [task, live.run, *others]
+    def _batch(self) -> Batch:
+        return Batch(self._store, self._clock.now(), self._ids, self._options.owner)
 
     def _begin(self, task: Task, record: Run) -> None:
         """Take hold of a run whose opening is committed."""
@@ -250,7 +208,7 @@ class Engine:
         self._arm(deadline)
         try:
             line = self.lines.get(record.agent) or self._connect(record.agent)
-            live = Live(record, task, line.runtime.home, deadline)
+            live = Live(record, task, limits.cut(line.runtime.home, limits.PATH), deadline)
         except Exception as error:
             run = self.open[record.id] = OpenRun(Live(record, task, None, deadline))
             text = f"Could not reach the agent: {describe(error)}"
@@ -312,8 +270,8 @@ class Engine:
         self._prune_at = elapsed + 600
         if self._options.retention is not None:
             with Transaction(self._store, COMMIT_WAIT):
-                more = self._store.prune(now - self._options.retention, BATCH) >= BATCH
-            if more:
+                pruned = self._store.prune(now - self._options.retention, PRUNED_AT_ONCE)
+            if pruned >= PRUNED_AT_ONCE:
                 self._prune_at = elapsed
                 self._arm(elapsed + 0.02)
 

@@ -44,6 +44,8 @@ class Line:
         """Those without an outcome. No event reaches any other."""
         self._in_turn: dict[str, list[OpenRun]] = {}
         self._cut = False
+        # Calls that a runtime leaves at their default do nothing, and need no task.
+        self._groups = type(runtime).group is not Runtime.group
         self._releases = type(runtime).release is not Runtime.release
         runtime.listener = self
 
@@ -81,11 +83,10 @@ class Line:
                 del self._in_turn[conversation]
 
     def send(self, run: OpenRun, call: Call) -> None:
-        task = asyncio.create_task(self._call(run, call))
-        if call == "group":
-            run.grouping = task
-        else:
-            run.calls.append(task)
+        if call != "group":
+            run.calls.append(asyncio.create_task(self._call(run, call)))
+        elif self._groups:
+            run.grouping = asyncio.create_task(self._call(run, call))
 
     def release(self, run: OpenRun) -> None:
         """The run's outcome is saved. Only its request for a group may still finish."""

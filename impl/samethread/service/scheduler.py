@@ -77,8 +77,7 @@ class Scheduler:
     async def serve(self) -> None:
         """Wait until the service is closed. Raises what stopped it, if it stopped by itself."""
         engine = self._started()
-        while not engine.dead:
-            await self._change(engine, 3600)
+        await engine.died.wait()
         if engine.failure:
             raise engine.failure
 

@@ -44,8 +44,10 @@ class Store(Protocol):
 
     def task(self, id: str) -> Task | None: ...
 
+    def tasks_by_id(self, ids: Sequence[str]) -> dict[str, Task]: ...
+
     def named(self, name: str, limit: int) -> list[Task]:
-        """Tasks of this name in any letter case, exact matches first."""
+        """Tasks of this name in either case of A to Z, exact matches first."""
 
     def tasks(self, only: Filter, now: float, limit: int | None, offset: int = 0) -> list[Task]:
         """Overdue tasks come longest overdue first, and all tasks in the order of their making."""

@@ -107,6 +107,13 @@ class SqliteStore:
         found = self._sql("SELECT * FROM tasks WHERE id = ?", (id,))
         return rows.to_task(found[0]) if found else None
 
+    def tasks_by_id(self, ids: Sequence[str]) -> dict[str, Task]:
+        found: list[Row] = []
+        for start in range(0, len(ids), 500):  # A statement takes only so many values.
+            some = tuple(ids[start : start + 500])
+            found += self._sql(f"SELECT * FROM tasks WHERE id IN ({'?,' * len(some)}NULL)", some)
+        return {row[0]: rows.to_task(row) for row in found}
+
     def named(self, name: str, limit: int) -> list[Task]:
         sql = (
             "SELECT * FROM tasks WHERE name = :name COLLATE NOCASE "

@@ -1,0 +1,68 @@
+"""The writes of one transaction: decisions on freshly read records, and what they yielded."""
+
+from collections.abc import Container, Iterator, Sequence
+
+from samethread.decide import outcomes, runs, slots
+from samethread.decide.runs import Live
+from samethread.records import Record, Request, Run, Task
+from samethread.store import Store
+
+SIZE = 1000
+"""About as many records as one transaction takes on by choice."""
+REQUEST_LIFE = 60.0
+"""A request for a run that is older was meant for a service that has since died."""
+
+
+class Batch:
+    def __init__(self, store: Store, now: float, ids: Iterator[str], owner: str) -> None:
+        self._store, self._now, self._ids, self._owner = store, now, ids, owner
+        self.records: list[Record] = []
+        self.opened: dict[str, tuple[Task, Run]] = {}
+
+    def save_runs(self, lives: Sequence[Live]) -> None:
+        records: list[Record] = [live.run for live in lives]
+        touching = [live for live in lives if outcomes.touches_task(live)]
+        tasks = self._store.tasks_by_id([live.run.task for live in touching])
+        for live in touching:
+            task, others = outcomes.apply(tasks[live.run.task], live, self._now)
+            records += (task, *others)
+        self._save(records)
+
+    def take_slots(self, room: int) -> None:
+        """Open runs until the batch has `room` of them. A slot that is too old takes none."""
+        left, limit = room - len(self.opened), len(self.records) + SIZE
+        while left > 0 and len(self.records) < limit:
+            records: list[Record] = []
+            for task in self._store.tasks("overdue", self._now, left):
+                (task, others), run = slots.take_slot(task, self._now, next(self._ids), self._owner)
+                records += (task, *others)
+                if run:
+                    self.opened[run.id] = task, run
+            if not records:
+                return
+            self._save(records)
+            left = room - len(self.opened)
+
+    def run_now(self, task: Task, id: str) -> None:
+        self.opened[id] = slots.run_now(task, self._now, id, self._owner)
+        self._save(self.opened[id])
+
+    def serve(self, request: Request, held: Container[str], accepting: bool) -> None:
+        """Use up a request. The engine stops a held run that is to be cancelled."""
+        task, fresh = self._store.task(request.task), self._now - request.at <= REQUEST_LIFE
+        if task and task.status == "running":
+            if task.run not in held and task.run not in self.opened:
+                self.own_up(task)
+        elif task and request.kind == "run" and accepting and fresh:
+            self.run_now(task, request.run)
+        self._store.drop_request(request)
+
+    def own_up(self, task: Task) -> None:
+        """End an open run that no service holds."""
+        run = self._store.run(task.run)
+        assert run, "an open run is saved with its task"
+        self.save_runs([runs.orphaned(task, run, self._now)])
+
+    def _save(self, records: Sequence[Record]) -> None:
+        self._store.save(records)
+        self.records += records
