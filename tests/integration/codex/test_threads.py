@@ -121,6 +121,7 @@ async def test_the_users_queued_message_is_not_joined(rig, queued):
 
 @on_a_loop
 async def test_a_run_waits_for_the_last_one_to_let_go(rig):
+    rig.add_tool()  # Codex holds the thread while it stops its tool servers.
     async with driving(rig.runtime(), rig.workspace) as driver:
         first, second = driver.job(), driver.job()
         thread, turn = await driver.begin(first, "first")
