@@ -47,8 +47,10 @@ class Core:
                     yield Heard(task.running(early=run.early | {(turn, ok)}))
                 else:
                     yield Heard(task, r.OWN_TURN_FINISHES, ignored=True)
-            case m.Completed() if saved.run:
-                yield Heard(task, r.OWN_TURN_FINISHES if run else r.FINISHED_IS_FINAL, ignored=True)
+            case m.Completed() if run:
+                yield Heard(task, r.OWN_TURN_FINISHES, ignored=True)
+            case m.Completed(where) if saved.run and where in (saved.binding, saved.spec.target):
+                yield Heard(task, r.FINISHED_IS_FINAL, ignored=True)
             case m.Reported():
                 yield Heard(task, r.ORDINARY_ALWAYS_NOTIFIES, ignored=True)
 

@@ -416,7 +416,7 @@ NEWEST_SLOT_RUNS = _calendar(
 INTERVALS_KEEP_GRID = _calendar(
     "intervals-keep-grid",
     "S",
-    "An interval's slots are whole multiples of elapsed time after the moment that it was set. "
+    "An interval's slots are whole multiples of elapsed time from the moment that it was set. "
     "Late runs, pauses and changes of a zone's clock do not move them.",
     "Counting from each run's start would drift.",
     DUE_RUNS_ONCE,

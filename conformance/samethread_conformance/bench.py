@@ -1,0 +1,86 @@
+"""The test bench: a subject, fresh data folders for it, and the tally of what has been tested."""
+
+import os
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from samethread_model.rules import Feature, Rule
+
+from samethread_conformance.failure import Failure, Violation
+from samethread_conformance.player import Player, calm
+from samethread_conformance.session import Session
+from samethread_conformance.subject import Subject
+from samethread_conformance.trace import Trace
+
+_MEMORY = Path("/dev/shm")
+
+
+class Bench:
+    """Closes the subject and removes its folders at the end of a `with` block."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        features: Iterable[Feature] | None = None,
+        parent: Path | None = None,
+    ) -> None:
+        # The kit kills processes, never the machine, so waiting for a disk would prove nothing.
+        parent = parent or (_MEMORY if os.access(_MEMORY, os.W_OK) else None)
+        self.subject = subject
+        claimed = subject.terms.features
+        self.features = claimed if features is None else claimed & {"core", *features}
+        self.tested: Counter[Rule] = Counter()
+        self.events = 0
+        self._root = Path(tempfile.mkdtemp(prefix="samethread-", dir=parent))
+        self._folder: Path | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        try:
+            self.subject.close()
+        finally:
+            shutil.rmtree(self._root)
+
+    def player(self) -> Player:
+        """A new world, and a scheduler that has not started yet."""
+        previous, self._folder = self._folder, Path(tempfile.mkdtemp(dir=self._root))
+        session = Session(self.subject, self._folder, self.features)
+        if previous:
+            shutil.rmtree(previous)
+        return Player(session)
+
+    def count(self, player: Player) -> None:
+        self.tested.update(player.session.tested)
+        self.events += len(player.session.steps)
+
+    def attempt(self, test: Callable[[Player], object], counted: bool = True) -> Failure | None:
+        player = self.player()
+        try:
+            test(player)
+        except Violation as violation:
+            return violation.failure
+        finally:
+            if counted:
+                self.count(player)
+        return None
+
+    def replay(self, trace: Trace) -> tuple[Failure | None, int]:
+        """The failure, if any, and how many of the events could not happen to this scheduler."""
+        played: list[bool] = []
+
+        def test(player: Player) -> None:
+            for event in trace.events:
+                played.append(player.play(event))
+            if trace.calm:
+                calm(player)
+
+        return self.attempt(test), played.count(False)

@@ -1,0 +1,187 @@
+"""A cooperative world: the ordinary next thing for a task, whatever freedoms the scheduler uses."""
+
+from typing import Literal
+
+from attrs import evolve
+from samethread_model import actions as a
+from samethread_model import events as e
+from samethread_model import messages as m
+from samethread_model import rules as r
+from samethread_model.schedules import DAY, HOUR, slots
+from samethread_model.state import Run, Saved
+from samethread_model.world import Pending
+
+from samethread_conformance.session import Session
+from samethread_conformance.trace import Move, Trace
+
+Phase = Literal["lookup", "resume", "create", "start", "begun", "running"]
+"""A call of that kind is pending; or the turn has begun, without and then with its receipt."""
+
+PATIENCE = 40
+"""How many rounds a task may take to get anywhere when nothing goes wrong."""
+
+
+class Player:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.play = session.play
+
+    def saved(self, task: str) -> Saved:
+        return self.session.tasks[task][0].saved
+
+    def run(self, task: str) -> Run | None:
+        return self.session.tasks[task][0].run
+
+    def conversation(self, task: str) -> str | None:
+        saved = self.saved(task)
+        return saved.spec.target or saved.binding
+
+    def pending(self, task: str) -> list[tuple[Pending, int]]:
+        """The task's calls in flight, newest first, each with the `older` that names it."""
+        found: list[tuple[Pending, int]] = []
+        for pending in reversed(self.session.world.calls):
+            if pending.call.task == task:
+                found.append((pending, sum(p.call.kind == pending.call.kind for p, _ in found)))
+        return found
+
+    def awaited(self, task: str) -> tuple[Pending, int] | None:
+        """The call that the task's run is waiting for."""
+        run = self.run(task)
+        id = run and (run.grouping if run.awaits is None and run.next else run.awaits)
+        return next(
+            ((p, n) for p, n in self.pending(task) if p.call.id == id and not p.orphan), None
+        )
+
+    def phase(self, task: str) -> str | None:
+        run, awaited = self.run(task), self.awaited(task)
+        if awaited:
+            kind = awaited[0].call.kind
+            return "begun" if kind == "start" and awaited[0].result else kind
+        return "running" if run else None
+
+    def next_move(self, task: str, ok: bool = True) -> Move | None:
+        """What takes the task's open run one step further."""
+        run = self.run(task)
+        if awaited := self.awaited(task):
+            return e.Answer(task, awaited[0].call.kind, awaited[1])
+        if run and run.conversation and run.turn:
+            return e.Complete(run.conversation, run.turn, ok)
+        return None
+
+    def report(self, task: str, key: str = "A", complete: bool = False) -> m.Reported:
+        """From the latest run, in words that no other report has."""
+        run, words = self.saved(task).run or f"{task}#0", f"finding {len(self.session.steps)}."
+        return m.Reported(task, run, self.conversation(task) or "nowhere", key, words, complete)
+
+    def drive(self, task: str, until: Phase) -> bool:
+        """Answer the open run's calls until it is in this phase. False if it never is."""
+        for _ in range(PATIENCE):
+            phase, awaited = self.phase(task), self.awaited(task)
+            if phase == until:
+                return True
+            if awaited is None:
+                return False
+            event = e.Effect if (phase, until) == ("start", "begun") else e.Answer
+            if not self.play(event(task, awaited[0].call.kind, awaited[1])):
+                return False
+        return False
+
+    def finish(
+        self, task: str, ok: bool = True, key: str | None = "A", complete: bool = False
+    ) -> None:
+        """Take the open run to its end. A follow-up that has not reported first reports `key`."""
+        if self.drive(task, "running") and (run := self.run(task)):
+            if key and self.saved(task).spec.target and not run.finding:
+                self.play(self.report(task, key, complete))
+            if move := self.next_move(task, ok):
+                self.play(move)
+
+    def answer_rest(self, task: str) -> None:
+        """Answer the calls that no run is waiting for: notices, groups, and stale ones."""
+        for _ in range(10 * PATIENCE):
+            awaited = self.awaited(task)
+            rest = [(p, older) for p, older in self.pending(task) if (p, older) != awaited]
+            if not rest:
+                return
+            pending, older = rest[-1]
+            if not self.play(
+                (e.Fail if pending.orphan else e.Answer)(task, pending.call.kind, older)
+            ):
+                return
+
+    def next_slot(self, task: str) -> int | None:
+        """The task's next slot to come, if there is one within nine days."""
+        saved = self.saved(task)
+        after = max(saved.anchor, self.session.world.now)
+        for window in (HOUR, DAY, 9 * DAY):
+            for slot in slots(saved.spec.schedule, saved.set_at, after, after + window):
+                if slot not in saved.ran:
+                    return slot
+        return None
+
+    def wait_until(self, at: int) -> bool:
+        """Let time pass to that instant, or a polling period if that is longer."""
+        world = self.session.world
+        return self.play(e.Wait(max(at - world.now, world.terms.poll)))
+
+    def poll(self) -> bool:
+        return self.play(e.Wait(self.session.world.terms.poll))
+
+    def revive(self) -> None:
+        """Start whatever is not running. A power cut that was announced may take one start."""
+        while self.session.world.scheduler != "alive":
+            self.play(e.Boot())
+        if not self.session.world.runtime_up:
+            self.play(m.RuntimeStarted())
+            self.revive()
+
+    def due(self, task: str) -> bool:
+        """Whether the task is waiting for a run, whichever state it is in."""
+        session = self.session
+        return all(
+            each.saved.requested or session.rules.overdue(each.saved, session.world)
+            for each in session.tasks[task]
+        )
+
+
+def calm(player: Player) -> None:
+    """End a test without faults: every task must settle, and then run its next slot."""
+    session = player.session
+    trace = evolve(session.trace, calm=True)
+    player.play(session.world.settings)  # Harmless, and it spends a power cut that was announced.
+    player.revive()
+    _catch_up(player, trace)
+    for task in session.views:
+        if not session.views[task].enabled:
+            player.play(m.Enable(task))
+    for slot in sorted(set(filter(None, map(player.next_slot, session.views)))):
+        if slot > session.world.now:
+            player.wait_until(slot)
+            _catch_up(player, trace)
+    for task in list(session.views):
+        player.play(m.History(task))
+
+
+def _catch_up(player: Player, trace: Trace) -> None:
+    session = player.session
+    waiting = set(session.tasks)
+    for _ in range(PATIENCE):
+        for task in session.tasks:
+            player.finish(task)
+            player.answer_rest(task)
+        waiting = {task for task in waiting if player.due(task)}
+        owing = [task for task, each in session.tasks.items() if all(t.saved.owing for t in each)]
+        if session.world.calls or any(map(player.run, session.tasks)):
+            continue
+        if not waiting and not owing:
+            return
+        player.wait_until(session.world.now + (0 if waiting else session.world.terms.retry))
+    calls = [pending.call for pending in session.world.calls]
+    notices = bool(owing) or any(isinstance(call, a.Notify) for call in calls)
+    stuck = sorted({*waiting, *owing, *(call.task for call in calls)})
+    session.fail(
+        r.NOTICE_IS_DELIVERED if notices and not waiting else r.DUE_RUNS_ONCE,
+        "With no more faults, every due task runs and every call and notice comes to an end.",
+        f"After {PATIENCE} rounds of answers and polls, these had not settled: {', '.join(stuck)}.",
+        trace,
+    )

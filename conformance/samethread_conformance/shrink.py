@@ -1,0 +1,148 @@
+"""Shortening a failure's story, event by event.
+
+Hypothesis shrinks episodes, and an episode is many events. This deletes and simplifies the events
+themselves. Deleting a run renumbers the conversations, turns and runs after it, so each event is
+replayed on whatever stands as far from the newest as what it named at first.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import attrs
+from attrs import evolve
+from samethread_model import events as e
+from samethread_model import messages as m
+
+from samethread_conformance.bench import Bench
+from samethread_conformance.failure import Failure
+from samethread_conformance.player import Player, calm
+from samethread_conformance.trace import Move
+
+Relative = tuple[Move, dict[str, tuple[str, int]]]
+"""An event, and for each of its numbered fields a family and a place in it, from the end."""
+
+
+def shrink(bench: Bench, failure: Failure, attempts: int = 1500) -> Failure:
+    """The shortest failure found in so many replays. It may break another rule than the first."""
+    shrinker = _Shrinker(bench, failure, attempts)
+    while (
+        shrinker.improve(_without_groups)
+        | shrinker.improve(_without_spans)
+        | shrinker.improve(_simpler)
+    ):
+        pass
+    return shrinker.failure
+
+
+Edits = Callable[[list[Relative]], Iterator[list[Relative]]]
+
+
+class _Shrinker:
+    def __init__(self, bench: Bench, failure: Failure, attempts: int) -> None:
+        self.bench, self.failure, self.attempts = bench, failure, attempts
+        self.moves: list[Relative] = [(event, {}) for event in failure.trace.events]
+        self.passing: set[tuple[Move, ...]] = set()
+        self.fails(self.moves)
+
+    def improve(self, edits: Edits) -> bool:
+        """Keep every edit that still fails, going on from the same place in the list of edits."""
+        improved, place = False, 0
+        candidates = list(edits(self.moves))
+        while place < len(candidates) and self.attempts > 0:
+            if self.fails(candidates[place]):
+                improved, candidates = True, list(edits(self.moves))
+            else:
+                place += 1
+        return improved
+
+    def fails(self, moves: list[Relative]) -> bool:
+        events = tuple(event for event, _ in moves)
+        if events in self.passing:
+            return False
+        self.passing.add(events)
+        self.attempts -= 1
+        played: list[Relative] = []
+
+        def test(p: Player) -> None:
+            for move in moves:
+                event = _resolve(p, move)
+                played.append(_relate(p, event))
+                if not p.play(event):
+                    played.pop()
+            if self.failure.trace.calm:
+                calm(p)
+
+        failure = self.bench.attempt(test, counted=False)
+        if failure is None or len(failure.trace.steps) > len(played):
+            return False
+        self.failure, self.moves = failure, played
+        return True
+
+
+def _family(p: Player, field: str, family: str) -> list[str]:
+    world = p.session.world
+    if field == "run":
+        return p.session.labels.runs_of.get(family, [])
+    if field == "turn":
+        return [turn.id for found in [world.find(family)] if found for turn in found.turns]
+    return [each.id for each in world.conversations if each.title == family]
+
+
+def _relate(p: Player, event: Move) -> Relative:
+    conversation = getattr(event, "conversation", "")
+    found = p.session.world.find(conversation)
+    families = {"conversation": found.title} if found and found.title else {}
+    if isinstance(event, e.Complete):
+        families["turn"] = conversation
+    if isinstance(event, m.Reported):
+        families["run"] = event.task
+    places = {}
+    for field, family in families.items():
+        members = _family(p, field, family)
+        if getattr(event, field) in members:
+            places[field] = family, members.index(getattr(event, field)) - len(members)
+    return event, places
+
+
+def _resolve(p: Player, move: Relative) -> Move:
+    event: Any = move[0]
+    for field, (family, place) in move[1].items():
+        if members := _family(p, field, event.conversation if field == "turn" else family):
+            event = evolve(event, **{field: members[max(place, -len(members))]})
+    resolved: Move = event
+    return resolved
+
+
+def _without_groups(moves: list[Relative]) -> Iterator[list[Relative]]:
+    """Without all that concerns one task, or all events of one kind."""
+    keys: list[Callable[[Move], object]] = [lambda event: getattr(event, "task", None), type]
+    for key in keys:
+        for group in dict.fromkeys(key(event) for event, _ in moves):
+            yield [move for move in moves if key(move[0]) != group]
+
+
+def _without_spans(moves: list[Relative]) -> Iterator[list[Relative]]:
+    size = len(moves)
+    for length in (64, 32, 16, 8, 4, 2, 1, *((3, 5, 6, 7) if size <= 24 else ())):
+        for start in range(size - length, -1, -(length // 2) if length >= 8 else -1):
+            yield moves[:start] + moves[start + length :]
+
+
+def _simpler(moves: list[Relative]) -> Iterator[list[Relative]]:
+    for place, (event, places) in enumerate(moves):
+        for simpler in _simpler_events(event):
+            yield [*moves[:place], (simpler, places), *moves[place + 1 :]]
+
+
+def _simpler_events(event: Move) -> Iterator[Move]:
+    yield from _with_a_default(event)
+    if isinstance(event, m.Add | m.Edit | m.OldRecord):
+        yield from (evolve(event, spec=spec) for spec in _with_a_default(event.spec))
+    if isinstance(event, e.Wait):
+        yield from (e.Wait(seconds) for seconds in (60, 3600) if seconds < event.seconds)
+
+
+def _with_a_default(value: Any) -> Iterator[Any]:
+    for field in attrs.fields(type(value)):
+        if field.default is not attrs.NOTHING and getattr(value, field.name) != field.default:
+            yield evolve(value, **{field.name: field.default})

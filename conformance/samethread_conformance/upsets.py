@@ -1,0 +1,348 @@
+"""What can befall a task. Each upset plays a few events, chosen by dice; the first choice is the
+mildest, so that shrinking the dice simplifies the story. Impossible events are passed over."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from attrs import evolve
+from samethread_model import events as e
+from samethread_model import messages as m
+from samethread_model.rules import Feature
+from samethread_model.schedules import (
+    DAY,
+    HOUR,
+    Cron,
+    Daily,
+    Every,
+    Once,
+    Schedule,
+    Weekdays,
+    Weekly,
+)
+
+from samethread_conformance.player import Player
+from samethread_conformance.subject import PowerCut
+from samethread_conformance.trace import Move
+
+T = TypeVar("T")
+
+CHAT = "chat"
+"""A conversation of the user's, which is there from the start."""
+PROSE = 'The work is complete. {"result": "done", "key": "Z", "complete": true}'
+
+
+class Dice:
+    """Choices made in advance, so that a scheduler's reactions never change what is drawn."""
+
+    SIZE = 12
+
+    def __init__(self, rolls: bytes) -> None:
+        self._rolls, self._next = rolls, 0
+
+    def pick(self, *options: T) -> T:
+        return self.among(options)
+
+    def among(self, options: Sequence[T]) -> T:
+        self._next += 1
+        return options[self._rolls[(self._next - 1) % len(self._rolls)] % len(options)]
+
+    def one_in(self, chances: int) -> bool:
+        return self.among(range(chances)) == chances - 1
+
+
+Upset = Callable[[Player, str, Dice], object]
+UPSETS: dict[str, tuple[Upset, Feature, int]] = {}
+
+
+def upset(feature: Feature = "core", weight: int = 1) -> Callable[[Upset], Upset]:
+    def register(function: Upset) -> Upset:
+        UPSETS[function.__name__] = function, feature, weight
+        return function
+
+    return register
+
+
+# Tasks.
+
+
+def any_schedule(p: Player, dice: Dice) -> Schedule:
+    plain = dice.pick(Daily("09:00"), Daily("09:00"), Daily("21:30"))
+    if "calendar" not in p.session.features or not dice.one_in(2):
+        return plain
+    others: tuple[Schedule, ...] = (
+        Every(30),
+        Every(5),
+        Every(420),
+        Once(p.session.world.now + 2 * HOUR),
+        Once(p.session.world.now + 2 * HOUR),
+        Weekdays("18:30", "Europe/Paris"),
+        Weekly("07:15", (0, 3), "Asia/Kathmandu"),
+        Cron("0 */6 * * *", "America/New_York"),
+        Cron("45 4 2,3 * fri"),
+    )
+    return dice.among(others)
+
+
+def any_spec(p: Player, task: str, dice: Dice) -> m.Spec:
+    features = p.session.features
+    spec = m.Spec(task, f"Do the {task}.", any_schedule(p, dice), dice.pick("", "", "project"))
+    if "follow-up" in features and dice.pick(False, False, False, True, True):
+        # Another task's binding makes two tasks share a conversation.
+        targets = [CHAT, *filter(None, map(p.conversation, p.session.views))]
+        stop_when, always = dice.pick("", "it has shipped"), dice.one_in(4)
+        policy = "all" if always else spec.policy
+        spec = evolve(spec, target=dice.among(targets), stop_when=stop_when, policy=policy)
+    if "management" in features:
+        spec = evolve(spec, pause_after=dice.pick(None, None, 2, 2, 1, 3))
+    if "deadlines" in p.session.world.terms.features:  # A long one lets slots pass during a run.
+        spec = evolve(spec, timeout=dice.pick(None, 900, 7 * DAY))
+    return spec
+
+
+# The scheduler and its runtime.
+
+
+@upset(weight=3)
+def crash(p: Player, task: str, dice: Dice) -> None:
+    p.play(m.Crash())
+    if dice.one_in(3):
+        time_passes(p, task, dice)
+    if dice.one_in(3):
+        call_takes_effect(p, task, dice)
+    if dice.one_in(6):
+        p.play(PowerCut(dice.pick(1, 2), dice.one_in(2)))
+        p.play(e.Boot())
+    p.play(e.Boot())
+
+
+@upset(weight=3)
+def power_cut(p: Player, task: str, dice: Dice) -> None:
+    if p.play(PowerCut(dice.pick(1, 1, 1, 2), dice.one_in(2))):
+        if dice.one_in(3):
+            dice.pick(time_passes, toggle, edit, runtime_stops, any_call_ends, cancel, reset)(
+                p, task, dice
+            )
+        else:
+            p.play(p.next_move(task) or m.RunNow(task))
+        p.play(e.Boot())
+
+
+@upset(weight=2)
+def runtime_stops(p: Player, task: str, dice: Dice) -> None:
+    p.play(m.RuntimeStopped())
+    if dice.one_in(2):
+        p.play(m.RuntimeStarted())
+
+
+@upset(weight=2)
+def settings_change(p: Player, task: str, dice: Dice) -> None:
+    p.play(m.Settings(dice.pick("m2", "m3", "m1"), dice.pick("s2", "s3", "s1")))
+
+
+# Calls.
+
+
+@upset(weight=5)
+def call_fails(p: Player, task: str, dice: Dice) -> None:
+    if awaited := p.awaited(task):
+        kind, older = awaited[0].call.kind, awaited[1]
+        if kind == "create" and dice.one_in(3):
+            p.play(e.Effect(task, kind, older))
+        p.play(e.Fail(task, kind, older, busy=kind in ("resume", "start") and dice.one_in(4)))
+
+
+@upset()
+def call_takes_effect(p: Player, task: str, dice: Dice) -> None:
+    if calls := [(pending, older) for pending, older in p.pending(task) if not pending.result]:
+        pending, older = dice.among(calls)
+        p.play(e.Effect(task, pending.call.kind, older))
+
+
+@upset(weight=3)
+def any_call_ends(p: Player, task: str, dice: Dice) -> None:
+    """Perhaps one of a run that is long over."""
+    if calls := p.pending(task):
+        pending, older = dice.among(calls[::-1])
+        kind = e.Fail if dice.one_in(3) else e.Effect if pending.orphan else e.Answer
+        p.play(kind(task, pending.call.kind, older))
+
+
+@upset("lost-receipts", weight=2)
+def receipt_is_lost(p: Player, task: str, dice: Dice) -> None:
+    if p.phase(task) == "begun" or p.drive(task, "start"):
+        p.play(e.Lose(task, "start"))
+
+
+@upset("durable-notices", weight=2)
+def channel_fails(p: Player, task: str, dice: Dice) -> None:
+    p.finish(task)
+    for _ in range(dice.pick(1, 2)):
+        if p.play(e.Fail(task, "notify")) and dice.one_in(2):
+            p.play(e.Wait(p.session.world.terms.retry))
+
+
+# Conversations.
+
+
+@upset(weight=4)
+def conversation_changes(p: Player, task: str, dice: Dice) -> None:
+    standings: list[e.Standing] = ["archived", "archived", "deleted", "child", "active"]
+    found = p.session.world.find(p.conversation(task) or "")
+    if found:
+        p.play(e.Mark(found.id, dice.among(standings) if found.standing == "active" else "active"))
+
+
+@upset()
+def user_arranges(p: Player, task: str, dice: Dice) -> None:
+    p.play(e.Look(CHAT) if dice.one_in(2) else e.Regroup(p.conversation(task) or CHAT))
+
+
+@upset(weight=3)
+def user_talks(p: Player, task: str, dice: Dice) -> None:
+    conversation = p.conversation(task) or CHAT
+    if p.play(e.UserTurn(conversation)) and dice.one_in(3):
+        p.play(e.EndTurn(conversation, not dice.one_in(3)))
+
+
+@upset(weight=2)
+def turn_ends_unannounced(p: Player, task: str, dice: Dice) -> None:
+    p.play(e.EndTurn(p.conversation(task) or CHAT, not dice.one_in(3)))
+
+
+@upset(weight=5)
+def completion_arrives(p: Player, task: str, dice: Dice) -> None:
+    """Of any turn in the task's conversation: so early, late, repeated or the user's."""
+    found = p.session.world.find(p.conversation(task) or CHAT)
+    if found and found.turns:
+        turn = dice.among(found.turns[::-1][:3])
+        p.play(e.Complete(found.id, turn.id, not dice.one_in(3), dice.pick("", PROSE)))
+
+
+@upset(weight=3)
+def completion_overtakes_receipt(p: Player, task: str, dice: Dice) -> None:
+    if p.drive(task, "begun") and (awaited := p.awaited(task)) and (turn := awaited[0].value):
+        if dice.one_in(2):
+            p.play(p.report(task))
+        p.play(e.Complete(p.conversation(task) or CHAT, turn, not dice.one_in(3)))
+
+
+@upset(weight=2)
+def twin_turn_completes(p: Player, task: str, dice: Dice) -> None:
+    """A turn with the same id as the run's own, in another conversation."""
+    own = p.session.world.find(p.conversation(task) or CHAT)
+    if own and 0 < len(own.turns) <= 6:
+        p.play(e.NewConversation("other"))
+        while (other := p.session.world.find("other")) and len(other.turns) < len(own.turns):
+            p.play(e.EndTurn("other"))
+            if not p.play(e.UserTurn("other")):
+                break
+        p.play(e.Complete("other", own.turns[-1].id, not dice.one_in(2)))
+
+
+@upset("follow-up", weight=4)
+def agent_reports(p: Player, task: str, dice: Dice) -> None:
+    """Rightly, or for a stale, foreign or made-up run, or in the wrong conversation."""
+    report, runs = p.report(task, dice.pick("A", "B"), dice.one_in(3)), p.session.labels.runs_of
+    other = dice.among(list(p.session.views) or [task])
+    p.play(
+        dice.pick(
+            report,
+            report,
+            report,
+            evolve(report, run=[f"{task}#0", f"{task}#0", *runs[task]][-2]),
+            evolve(report, run=f"{task}#0"),
+            evolve(report, conversation="other"),
+            evolve(p.report(other), conversation=report.conversation),
+        )
+    )
+
+
+# The clock.
+
+
+@upset(weight=4)
+def time_passes(p: Player, task: str, dice: Dice) -> None:
+    now, slot = p.session.world.now, p.next_slot(task)
+    late = dice.pick(0, 0, -1, HOUR, 12 * HOUR, 12 * HOUR + 1, 13 * HOUR, 3 * DAY)
+    p.wait_until(now if slot is None or dice.one_in(4) else slot + late)
+
+
+@upset("calendar", weight=2)
+def clock_jumps(p: Player, task: str, dice: Dice) -> None:
+    p.play(
+        e.SetClock(p.session.world.now + dice.pick(2 * HOUR, -2 * HOUR, DAY, -DAY, -60, 3 * DAY))
+    )
+    if dice.one_in(2):
+        p.poll()
+
+
+@upset("calendar")
+def clock_returns(p: Player, task: str, dice: Dice) -> None:
+    """A slot runs, and then comes round again."""
+    was = p.session.world.now
+    if (slot := p.next_slot(task)) and p.wait_until(slot):
+        p.finish(task)
+        p.play(e.SetClock(was))
+        if dice.pick(True, True, False):
+            p.play(m.Disable(task))
+            p.play(m.Enable(task))
+        p.wait_until(slot)
+
+
+# The user's commands.
+
+
+@upset(weight=3)
+def toggle(p: Player, task: str, dice: Dice) -> None:
+    moves: list[Move] = [m.Disable(task), m.Enable(task)]
+    p.play(dice.among(moves))
+    if dice.one_in(2):
+        time_passes(p, task, dice)
+        p.play(m.Enable(task))
+        p.poll()
+
+
+@upset(weight=2)
+def run_now(p: Player, task: str, dice: Dice) -> None:
+    p.play(m.RunNow(dice.among([task, task, *p.session.views])))
+
+
+@upset("management", weight=4)
+def edit(p: Player, task: str, dice: Dice) -> None:
+    old, new = p.saved(task).spec, any_spec(p, task, dice)
+    spec = dice.pick(
+        evolve(old, name=f"{task} anew", prompt=f"Do the {task} anew."),
+        evolve(old, schedule=new.schedule),
+        evolve(old, schedule=Daily("03:00")),
+        evolve(old, workspace="elsewhere"),
+        evolve(old, target=None if old.target else CHAT),
+        evolve(old, target=new.target, stop_when=new.stop_when, policy=new.policy),
+        evolve(old, pause_after=new.pause_after, timeout=new.timeout),
+    )
+    if p.play(m.Edit(task, spec)) and dice.one_in(2):
+        p.poll()
+
+
+@upset("management", weight=2)
+def reset(p: Player, task: str, dice: Dice) -> None:
+    p.play(m.Remove(task) if dice.one_in(3) else m.Reset(task))
+
+
+@upset("deadlines", weight=3)
+def cancel(p: Player, task: str, dice: Dice) -> None:
+    p.play(m.Cancel(task))
+    if dice.one_in(2):
+        deadline_nears(p, task, dice)
+
+
+@upset("deadlines", weight=3)
+def deadline_nears(p: Player, task: str, dice: Dice) -> None:
+    """Time runs up to the timeout or the end of the grace, or to just before."""
+    for _ in range(dice.pick(1, 2)):
+        if (run := p.run(task)) and run.left < DAY:
+            p.wait_until(p.session.world.now + run.left - dice.pick(0, 0, 1))
+
+
+@upset("ledger")
+def read_history(p: Player, task: str, dice: Dice) -> None:
+    p.play(m.History(task))
