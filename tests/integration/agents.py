@@ -13,11 +13,11 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import pytest
+
 import samethread as st
 from samethread import agents
 from samethread.agents.report import SCHEDULED_RUN
 from samethread.testing import on_a_loop, until
-
 from tests.integration.processes import processes
 
 SERVICE = """

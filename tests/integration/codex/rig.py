@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager, suppress
 from uuid import uuid4
 
 from codex_cli_bin import bundled_codex_path
+
 from samethread.agents.codex import Codex
 from samethread.agents.codex.links import Process, Socket
 from samethread.agents.codex.rpc import Connection
 from samethread.testing import until
-
 from tests.integration import probe_mcp
 from tests.integration.processes import processes
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, ServedRig, Wire, sse

@@ -3,10 +3,10 @@
 import json
 
 import pytest
+
 from samethread.agents.codex.marks import scheduled_call
 from samethread.runtime import Failed
 from samethread.testing import driving, on_a_loop
-
 from tests.integration.codex.rig import ESCALATED, PROBE
 
 ECHO = "echo run=$SAMETHREAD_SCHEDULED_RUN."

@@ -1,5 +1,4 @@
 from samethread.testing import on_a_loop
-
 from tests.integration.agents import AgentCases
 from tests.integration.codex.rig import ESCALATED
 

@@ -11,11 +11,11 @@ import threading
 from contextlib import asynccontextmanager, suppress
 
 import pytest
+
 from samethread.agents.codex import threads, visit
 from samethread.agents.codex.marks import scheduled_call
 from samethread.runtime import Busy, Report
 from samethread.testing import driving, on_a_loop, until
-
 from tests.integration.codex.rig import ESCALATED
 from tests.support.model_server import Call, Reply
 

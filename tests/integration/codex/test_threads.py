@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+
 from samethread.agents import GROUP
 from samethread.agents.codex import threads
 from samethread.agents.codex.rpc import Refused

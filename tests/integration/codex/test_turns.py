@@ -8,9 +8,9 @@ import socket
 import threading
 
 import pytest
+
 from samethread.runtime import Failed
 from samethread.testing import driving, on_a_loop, until
-
 from tests.integration.codex.rig import PROBE
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, Reply
 
