@@ -22,7 +22,7 @@ ByClock = Daily | Weekdays | Weekly | Cron
 
 
 def next_slot(schedule: Schedule, origin: float, after: float) -> float | None:
-    """The first slot strictly after `after`. An interval's grid starts at `origin`."""
+    """The first slot strictly after `after`. An interval's grid passes through `origin`."""
     if isinstance(schedule, Every):
         return _on_grid(schedule, origin, _steps(schedule, origin, after) + 1)
     if isinstance(schedule, Once):
@@ -63,8 +63,11 @@ def span(schedule: Schedule, origin: float, first: float, until: float) -> tuple
 
 
 def _steps(schedule: Every, origin: float, until: float) -> int:
-    """Whole intervals since the origin, in milliseconds so that no rounding moves the grid."""
-    return max(0, (round(until * 1000) - round(origin * 1000)) // (schedule.minutes * 60_000))
+    """Whole intervals since the origin, in milliseconds so that no rounding moves the grid.
+
+    Negative before it: an origin set by a wrong clock must not silence the task until then.
+    """
+    return (round(until * 1000) - round(origin * 1000)) // (schedule.minutes * 60_000)
 
 
 def _on_grid(schedule: Every, origin: float, steps: int) -> float:
