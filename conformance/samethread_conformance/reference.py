@@ -2,26 +2,31 @@
 
 import asyncio
 import json
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import samethread as st
+from samethread_conformance.stepped import Clock, Loop
+from samethread_conformance.subject import AdapterError, PowerCut, Reaction, as_stored
 from samethread_model import actions as a
 from samethread_model import messages as m
 from samethread_model import schedules
 from samethread_model.world import Terms
 
-from samethread_conformance.stepped import Clock, Loop
-from samethread_conformance.subject import AdapterError, PowerCut, Reaction, as_stored
-
+_log = logging.getLogger("samethread")
 _ERRORS = {
     "not-eligible": st.NotEligible,
     "busy": st.Busy,
     "failed": st.Failed,
     "unknown": st.Uncertain,
 }
+
+
+def _never(record: logging.LogRecord) -> bool:
+    return False
 
 
 class _PowerFailed(Exception):
@@ -107,6 +112,7 @@ class _Process:
         self._file = folder / "schedules.json"
         if boot.old:
             self._file.write_text(json.dumps([as_stored(old, boot.now) for old in boot.old]))
+        _log.addFilter(_never)  # The kit's faults would have it warn thousands of times.
         self._loop, self._clock = Loop(), Clock(boot.now)
         self._store = _Store(folder / "samethread.db")
         self._tasks = st.Tasks(self._store, self._clock)
@@ -142,6 +148,7 @@ class _Process:
             self._main.exception()
         self._tasks.close()
         self._loop.close()
+        _log.removeFilter(_never)
 
     async def _serve(self) -> None:
         self._tasks.adopt(self._file, zone="UTC")

@@ -1,6 +1,7 @@
 """Which shell commands a task with read access may run."""
 
 import pytest
+
 from samethread.agents.claude.access import only_reads
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from samethread.agents.local import local
 from samethread.testing import driving, until
-
 from tests.support.model_server import ServedRig
 
 TOOL_SERVER = [sys.executable, "-S", str(Path(__file__).with_name("tool_server.py"))]

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from samethread import config
 
 EXAMPLE = re.search(

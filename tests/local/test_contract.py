@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import pytest
+
 from samethread.agents.local import Local
 from samethread.runtime import Busy, Completion, Failed, NotEligible, Report
 from samethread.testing import RuntimeContract

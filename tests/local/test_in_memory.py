@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
+
 from samethread import Busy, Completion, Failed, NotEligible, Report, Runtime, Settings
 from samethread.testing import Rig, RuntimeContract
 

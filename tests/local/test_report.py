@@ -2,6 +2,7 @@ import json
 
 import jsonschema
 import pytest
+
 from samethread.agents.report import SCHEMA, BadReport, parse
 from samethread.runtime import Report
 

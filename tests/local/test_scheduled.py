@@ -1,6 +1,7 @@
 """The local agent under the real scheduler."""
 
 import pytest
+
 from samethread import Daily, Report, Scheduler, Spec, Tasks
 from samethread.testing import on_a_loop
 

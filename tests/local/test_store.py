@@ -2,6 +2,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+
 from samethread.agents.local import Conversations, local
 from samethread.runtime import Failed, NotEligible
 

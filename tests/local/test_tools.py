@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+
 from samethread.runtime import Busy, Report
 from samethread.testing import on_a_loop, until
 

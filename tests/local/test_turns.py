@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
+
 from samethread.agents.local import echo
 from samethread.runtime import Failed, Report, Settings
 from samethread.testing import driving, on_a_loop, until
-
 from tests.support.model_server import Call, ModelServer, Reply
 
 

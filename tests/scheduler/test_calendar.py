@@ -1,6 +1,7 @@
 from itertools import islice
 
 import pytest
+
 import samethread as st
 from samethread.calendar import span
 from samethread.schedules import instant, iso

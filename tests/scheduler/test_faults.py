@@ -6,6 +6,7 @@ import stat
 from contextlib import closing
 
 import pytest
+
 import samethread as st
 
 

@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-import samethread as st
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as some
+
+import samethread as st
 from samethread import interchange
 
 SAMPLE = Path(__file__).with_name("schedules.json")

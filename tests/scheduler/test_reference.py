@@ -1,6 +1,7 @@
 """The adapter's own promises: power cuts land where they are asked for, and a crash is silent."""
 
 import pytest
+
 from samethread_conformance.reference import Reference
 from samethread_conformance.subject import PowerCut, Reaction
 from samethread_model.messages import Add, Answered, Booted, Crash, RunNow, Settings, Spec

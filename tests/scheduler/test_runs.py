@@ -1,9 +1,9 @@
 """Runs, through the public API. The conformance kit covers the rules in depth."""
 
 import pytest
+
 import samethread as st
 from samethread.schedules import iso
-
 from tests.scheduler.rig import Agent
 
 

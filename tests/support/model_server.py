@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
 import attrs
+
 from samethread.testing import Rig
 
 INPUT_TOKENS, OUTPUT_TOKENS = 11, 7

@@ -10,9 +10,9 @@ from uuid import uuid4
 
 import attrs
 import claude_agent_sdk as sdk
+
 from samethread.agents.claude import Claude
 from samethread.testing import driving, until
-
 from tests.integration.processes import processes
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, ServedRig, Wire, sse
 

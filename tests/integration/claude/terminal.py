@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager, suppress
 from itertools import cycle
 
 from samethread.testing import until
-
 from tests.integration.claude.rig import KEY
 
 ESCAPES_AND_SPACES = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\s")

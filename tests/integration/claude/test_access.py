@@ -5,8 +5,8 @@ import os
 import subprocess
 
 import pytest
-from samethread.testing import on_a_loop
 
+from samethread.testing import on_a_loop
 from tests.integration.claude.rig import TOOLS
 from tests.integration.claude.terminal import terminal
 

@@ -8,10 +8,10 @@ from uuid import uuid4
 
 import claude_agent_sdk as sdk
 import pytest
+
 from samethread.agents.claude.home import program
 from samethread.runtime import Busy, Failed, NotEligible
 from samethread.testing import on_a_loop, until
-
 from tests.integration.claude.rig import TOOLS, say
 from tests.integration.claude.terminal import terminal
 

@@ -1,6 +1,5 @@
 import samethread as st
 from samethread.testing import on_a_loop
-
 from tests.integration.agents import AgentCases
 from tests.integration.claude.rig import say
 

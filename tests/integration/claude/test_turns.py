@@ -6,10 +6,10 @@ import signal
 import sys
 
 import pytest
+
 from samethread.agents.claude.home import program
 from samethread.runtime import Failed, Report
 from samethread.testing import on_a_loop, until
-
 from tests.integration.claude.rig import KEY, TOOLS
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, Reply
 
