@@ -1,0 +1,166 @@
+"""The lines of the protocol: the model's messages, calls and views, and the three classes here.
+
+docs/protocol.md and docs/schemas/ are generated from these classes and their docstrings.
+"""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+from attrs import field, fields, frozen
+from samethread_model import actions as a
+from samethread_model import messages as m
+from samethread_model.rules import Feature
+from samethread_model.schedules import DAY, HOUR, MINUTE
+from samethread_model.world import Terms
+
+from samethread_conformance.codec import Malformed, decode, encode
+from samethread_conformance.subject import PowerCut
+
+VERSION = 1
+MAX_LINE = 2**20
+"""In bytes, without the line feed."""
+MAX_CALLS = 500
+"""Between a message and its `rest`."""
+
+
+def _seconds(most: int) -> dict[str, int]:
+    return {"minimum": 1, "maximum": most}
+
+
+@frozen
+class Hello:
+    """The adapter's first line, which it writes unasked as soon as it starts. Every process of
+    one adapter must say the same."""
+
+    protocol: int = field(metadata={"const": VERSION})
+    """The version of this protocol."""
+    name: str
+    """The scheduler's name, for reports."""
+    poll: int = field(metadata=_seconds(2 * MINUTE))
+    """The polling period in seconds: see [Time](#time)."""
+    features: frozenset[Feature] = frozenset()
+    """The features that the scheduler claims. `core` goes without saying."""
+    retry: int = field(default=Terms().retry, metadata=_seconds(HOUR))
+    """`durable-notices`: the longest wait, in seconds, before a failed notice is sent again."""
+    grace: int = field(default=Terms().grace, metadata=_seconds(HOUR))
+    """`deadlines`: exactly how many seconds a cancelled or timed-out run waits for its turn."""
+    retention: int = field(default=Terms().retention, metadata=_seconds(36_500 * DAY))
+    """`ledger`: for how many seconds history is kept, at least."""
+    restarts: bool = False
+    """Whether the adapter takes `crash`: see [Crashes](#crashes)."""
+    cuts_power: bool = False
+    """Whether the adapter takes `power-cut`: see [Power cuts](#power-cuts)."""
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.features | {"core"}, self.poll, self.retry, self.grace, self.retention)
+
+
+@frozen
+class Booted:
+    """Start the scheduler on whatever `folder` holds, and let it recover. This is the first message
+    that a process gets, and the first after a `crash`."""
+
+    folder: str
+    """The absolute path of [the data folder](#the-data-folder)."""
+    now: int
+    """What the wall clock shows."""
+    settings: m.Settings
+    """The application's settings, until a `settings` message changes them."""
+    runtime_up: bool
+    """Whether [the runtime](#the-runtime) is up."""
+    old: tuple[dict[str, Any], ...]
+    """[Old records](#old-records) to store before the scheduler starts. Usually empty."""
+
+
+@frozen
+class Rest:
+    """The scheduler is [at rest](#at-rest). This ends the reply to every message."""
+
+    tasks: tuple[a.View, ...]
+    """Every task as it is now, in any order."""
+    accepted: bool | None = None
+    """Required after a command or a report: true unless the scheduler refused it."""
+
+
+ToAdapter = (
+    Booted
+    | m.Ticked
+    | m.Settings
+    | m.RuntimeStopped
+    | m.RuntimeStarted
+    | m.Answered
+    | m.Completed
+    | m.Reported
+    | m.Command
+    | m.Crash
+    | PowerCut
+)
+FromAdapter = Hello | Rest | a.Call
+
+
+def write(message: ToAdapter | FromAdapter, features: frozenset[Feature] | None = None) -> bytes:
+    """A line. With `features`, a task's fields that mean nothing under them are left out."""
+    data = encode(message, ToAdapter if isinstance(message, ToAdapter) else FromAdapter)
+    if "spec" in data:
+        spec = data["spec"] = {k: v for k, v in data["spec"].items() if v is not None}
+        if features and "follow-up" not in features:
+            del spec["stop_when"], spec["policy"]
+    return _dumps(data).encode() + b"\n"
+
+
+def read_message(line: bytes) -> ToAdapter:
+    message: ToAdapter = decode(_object(line), ToAdapter)
+    return message
+
+
+@lru_cache(maxsize=64)  # Most messages leave every task as it was.
+def read_reply(line: bytes) -> FromAdapter:
+    data = _object(line)
+    # Another version may have other fields, so this goes before any complaint about those.
+    if data.get("type") == "hello" and (version := data.get("protocol", VERSION)) != VERSION:
+        raise Malformed(f"it has protocol version {version!r:.20}, and this kit speaks {VERSION}")
+    reply: FromAdapter = decode(data, FromAdapter)
+    _check_arrays(data)
+    if isinstance(reply, Hello):
+        _check_periods(reply)
+    return reply
+
+
+_dumps = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def _object(line: bytes) -> dict[str, Any]:
+    try:
+        text = line.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Malformed("it is not UTF-8") from None
+    if not text.lstrip().startswith("{"):
+        raise Malformed("it is not a JSON object. Stdout is for the protocol: log to stderr")
+    try:
+        data: dict[str, Any] = json.loads(text)
+        if "\\u" in text:  # Half of a surrogate pair could not be written in a report.
+            json.dumps(data, ensure_ascii=False).encode()
+    except (ValueError, RecursionError) as error:
+        raise Malformed(f"it is not valid JSON on one line ({error})") from None
+    return data
+
+
+def _check_arrays(data: dict[str, Any]) -> None:
+    """cattrs takes anything iterable, such as the `{}` that JavaScript makes of a Map."""
+    found = {name: data[name] for name in ("features", "tasks") if name in data}
+    for view in data.get("tasks", ()):
+        if view.get("history") is not None:
+            found["history"] = view["history"]
+    for name, value in found.items():
+        if not isinstance(value, list):
+            raise Malformed(f"`{name}` must be an array")
+
+
+def _check_periods(hello: Hello) -> None:
+    for each in fields(Hello):
+        if "maximum" in each.metadata:
+            least, most = each.metadata["minimum"], each.metadata["maximum"]
+            if not least <= getattr(hello, each.name) <= most:
+                raise Malformed(f"`{each.name}` must be from {least} to {most} seconds")
