@@ -207,3 +207,8 @@ def duration(seconds: int) -> str:
 
 def _clipped(text: str) -> str:
     return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+def printable(text: str) -> str:
+    """A scheduler's words must not steer a terminal or break a document. Line ends stay."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
