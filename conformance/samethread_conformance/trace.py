@@ -8,12 +8,13 @@ import json
 from pathlib import Path
 
 from attrs import frozen
+
+from samethread_conformance import limits
+from samethread_conformance.codec import Malformed, decode, encode
+from samethread_conformance.subject import PowerCut, Reaction
 from samethread_model.events import Event
 from samethread_model.messages import Message
 from samethread_model.world import Terms
-
-from samethread_conformance.codec import Malformed, decode, encode
-from samethread_conformance.subject import PowerCut, Reaction
 
 VERSION = 1
 MAX_BYTES = 64 * 2**20
@@ -55,14 +56,29 @@ def loads(text: str | bytes) -> Trace:
     if len(text) > MAX_BYTES:
         raise Malformed(f"a trace may have at most {MAX_BYTES // 2**20} MiB")
     try:
-        data = json.loads(text)
+        data = json.loads(text, parse_int=_number)
+    except Malformed:
+        raise
     except (ValueError, RecursionError) as error:
         raise Malformed(f"not JSON: {error}") from None
     if not isinstance(data, dict) or "samethread-trace" not in data:
         raise Malformed('not a trace: it has no "samethread-trace" field')
     if (version := data.pop("samethread-trace")) != VERSION:
         raise Malformed(f"the trace has version {version!r:.20}, and this kit reads {VERSION}")
-    return decode(data, Trace)
+    trace = decode(data, Trace)
+    for number, event in enumerate(trace.events, 1):
+        try:
+            limits.check(event)
+        except Malformed as error:
+            raise Malformed(f"step {number}: {error}") from None
+    return trace
+
+
+def _number(digits: str) -> int:
+    """Any number may be shown as an instant."""
+    if len(digits) > 10:
+        raise Malformed(f"{digits:.20} is too long: a number has at most 10 digits")
+    return int(digits)
 
 
 def load(path: Path) -> Trace:

@@ -174,5 +174,8 @@ def _values(field: str, least: int, most: int, names: str = "") -> set[int]:
     for term in field.split(","):
         span, _, step = term.replace("*", f"{least}-{most}").partition("/")
         first, _, last = span.partition("-")
-        values.update(range(int(first), int(last or (most if step else first)) + 1, int(step or 1)))
+        low, high = int(first), int(last or (most if step else first))
+        if not least <= low <= high <= most:
+            raise ValueError(f"{term} is not within {least}-{most}")
+        values.update(range(low, high + 1, int(step or 1)))
     return values

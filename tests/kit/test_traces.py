@@ -1,0 +1,78 @@
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from samethread_conformance import trace
+from samethread_conformance.codec import Malformed
+from samethread_conformance.story import story
+from samethread_conformance.walk import walk
+
+SAVED = sorted(Path(__file__).with_name("traces").glob("*.json"))
+TEXT = SAVED[0].read_text()
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_a_trace_that_once_failed_now_passes_whole(bench, path):
+    assert bench.replay(trace.load(path)) == (None, 0)
+
+
+def test_every_kind_of_event_is_read_back_as_written(bench, monkeypatch):
+    written = []
+    monkeypatch.setattr(bench, "count", lambda player: written.append(player.session.trace))
+    for seed in range(25):
+        assert walk(bench, seed) is None
+    assert {type(event) for each in written for event in each.events} == set(get_args(trace.Move))
+    assert [trace.loads(trace.dumps(each)) for each in written] == written
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_trace_saved_on_windows_reads_the_same(encoding):
+    assert trace.loads(TEXT.replace("\n", "\r\n").encode(encoding)) == trace.loads(TEXT)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "not JSON"),
+        ("[" * 100_000, "not JSON"),
+        ("[]", "not a trace"),
+        (TEXT.replace('"samethread-trace": 1', '"samethread-trace": 2'), "version 2"),
+        (TEXT.replace('"type": "boot"', '"type": "reboot"'), r"'reboot'.*steps\[0\]"),
+        (TEXT.replace('"seconds"', '"secs"'), "secs"),
+        (TEXT.replace('"calm": false', '"calm": "false"'), "expected bool"),
+        (TEXT.replace('"minutes": 30', '"minutes": 0'), "5 minutes or more"),
+        (TEXT.replace('"seconds": 1800', '"seconds": 1000000000'), "step 6.*400 days"),
+        (TEXT.replace('"seconds": 1800', f'"seconds": {10**30}'), "at most 10 digits"),
+        (" " * (trace.MAX_BYTES + 1), "at most 64 MiB"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_trace_is_refused_with_its_cause(text, cause):
+    with pytest.raises(Malformed, match=cause):
+        trace.loads(text)
+
+
+def places(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5)
+junk = scalars | st.lists(scalars, max_size=2) | st.dictionaries(st.text(max_size=5), scalars)
+
+
+@given(st.data(), junk)
+def test_a_damaged_trace_is_refused_or_can_still_be_told(data, value):
+    parsed = json.loads(TEXT)
+    holder, key = data.draw(st.sampled_from(list(places(parsed))))
+    holder[key] = value
+    with suppress(Malformed):
+        read = trace.loads(json.dumps(parsed))
+        assert len(list(story(read))) >= len(read.steps)

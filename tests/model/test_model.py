@@ -1,0 +1,74 @@
+"""Properties of the model as a text, and of the shortcuts that it offers to those who run it."""
+
+import ast
+import pickle
+import re
+from pathlib import Path
+
+import pytest
+
+import samethread_model
+from samethread_conformance import session
+from samethread_conformance.bench import Bench
+from samethread_conformance.reference import Reference
+from samethread_conformance.walk import walk
+from samethread_model import rules
+from samethread_model.system import any_saves, breaches, saves
+
+MODEL = Path(samethread_model.__file__).parent
+
+
+@pytest.mark.parametrize("rule", rules.RULES.values(), ids=repr)
+def test_each_rule_is_cited_by_its_own_feature_and_is_itself_in_another_process(rule):
+    own = "core" if rule.feature == "core" else f"features/{rule.feature.replace('-', '_')}"
+    assert re.search(
+        rf"\br\.{rule.name.upper().replace('-', '_')}\b", (MODEL / f"{own}.py").read_text()
+    )
+    assert pickle.loads(pickle.dumps(rule)) is rule
+
+
+def test_the_core_rules_cite_no_feature_and_fit_one_sitting():
+    text = (MODEL / "core.py").read_text()
+    cited = {getattr(rules, name).feature for name in re.findall(r"\br\.([A-Z_]+)", text)}
+    assert cited == {"core"}
+    assert sum(bool(line.strip()) and line.strip()[0] != "#" for line in text.splitlines()) <= 400
+
+
+def test_the_model_has_no_input_output_clock_or_randomness():
+    imported = set()
+    for path in MODEL.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                imported.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module)
+            elif isinstance(node, ast.Call):
+                assert ast.unparse(node.func) not in ("open", "print", "input", "datetime.now")
+    forbidden = {"os", "sys", "io", "pathlib", "time", "random", "secrets", "uuid", "asyncio"}
+    assert not forbidden & {name.split(".")[0] for name in imported}
+
+
+def test_the_short_list_of_saves_leaves_out_none_that_is_allowed(monkeypatch):
+    kinds = set()
+
+    def compare(task, world):
+        def allowed(actions):
+            return {action for action in actions if not breaches(task, action, world)}
+
+        short = allowed(saves(task, world, ["new"]))
+        assert short == allowed(any_saves(task, ["new"], [c.id for c in world.conversations]))
+        kinds.update(type(action).__name__ for action in short)
+
+    advance = session.Session._advance
+
+    def comparing(self, name, seen):
+        for task in self.tasks[name] if seen.message else ():
+            for heard in self.rules.hear(task, seen.message, seen.before):
+                compare(heard.task, seen.before)
+        advance(self, name, seen)
+
+    monkeypatch.setattr(session.Session, "_advance", comparing)
+    with Bench(Reference()) as bench:
+        for seed in range(12):
+            assert walk(bench, seed) is None
+    assert kinds == {"Open", "Bind", "Finish", "Miss", "Expire"}
