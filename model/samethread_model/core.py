@@ -10,6 +10,9 @@ They answer four questions, in this order:
 An open run always knows which steps it must choose from (`next`) and by which rule (`because`).
 Answers from the runtime set both, so `answered` is the life of a run as one table. A feature is a
 subclass that overrides the methods whose rules it amends.
+
+The rules' statements are in `rules`, the fields in `state`, the messages in `messages` and the
+actions in `actions`. `Heard.tests` changes no behaviour: it tells the kit what was put to the test.
 """
 
 from collections.abc import Iterator
@@ -39,16 +42,8 @@ class Core:
                 yield Heard(task, r.GROUPED_ONCE, ignored=True)
             case m.Answered():
                 yield Heard(task, r.FINISHED_IS_FINAL, ignored=True)
-
-            case m.Completed(conversation, turn, ok) if run and run.asked:
-                if conversation == run.conversation and turn == run.turn:
-                    yield Heard(self.turn_ended(task, ok), r.OWN_TURN_FINISHES)
-                elif conversation == run.conversation and run.turn is None:
-                    yield Heard(task.running(early=run.early | {(turn, ok)}))
-                else:
-                    yield Heard(task, r.OWN_TURN_FINISHES, ignored=True)
             case m.Completed() if run:
-                yield Heard(task, r.OWN_TURN_FINISHES, ignored=True)
+                yield self.completed(task, run, message)
             case m.Completed(where) if saved.run and where in (saved.binding, saved.spec.target):
                 yield Heard(task, r.FINISHED_IS_FINAL, ignored=True)
             case m.Reported():
@@ -98,10 +93,9 @@ class Core:
                     yield Heard(task.must(r.RESUME_FAILURE_IS_REPORTED, "failed", busy=True))
 
             case "create", "ok":
-                made = task.must(
-                    r.BOUND_BEFORE_TURN, "bind", conversation=answer.value, created=True
-                )
-                yield Heard(made, tests=(r.HISTORY_IS_UNTOUCHED,) if task.saved.binding else ())
+                task = task.running(conversation=answer.value, created=True)
+                tests = (r.HISTORY_IS_UNTOUCHED,) if task.saved.binding else ()
+                yield Heard(task.must(r.BOUND_BEFORE_TURN, "bind"), tests=tests)
             case "create", _:
                 rule = r.BINDING_SURVIVES_FAILURE if task.saved.binding else r.FIRST_RUN_CREATES
                 yield Heard(task.must(rule, "failed"))
@@ -121,31 +115,41 @@ class Core:
             return Heard(task.must(r.INELIGIBLE_IS_REPLACED, "create", "failed"))
         return Heard(task.must(r.INELIGIBLE_IS_REPLACED, "create"))
 
+    def completed(self, task: Task, run: Run, news: m.Completed) -> Heard:
+        if run.asked and news.conversation == run.conversation:
+            if news.turn == run.turn:
+                return Heard(self.turn_ended(task, news.ok), r.OWN_TURN_FINISHES)
+            if run.turn is None:  # Only the receipt will tell whose turn that was.
+                return Heard(task.running(early=run.early | {(news.turn, news.ok)}))
+        return Heard(task, r.OWN_TURN_FINISHES, ignored=True)
+
     def turn_ended(self, task: Task, ok: bool) -> Task:
         return task.must(r.OWN_TURN_FINISHES, "ok" if ok else "failed")
 
     def inherit(self, task: Task, booted: m.Booted) -> Task:
+        """An old record is a task like any other, and its last conversation is its binding."""
         for old in booted.old:
             if old.task == task.saved.id:
-                known = Saved(
-                    old.task, old.spec, True, old.enabled, old.binding, old.run, old.status
-                )
+                task = task.saving(spec=old.spec, present=True, enabled=old.enabled, old=True)
+                task = task.saving(binding=old.binding, run=old.run, status=old.status)
                 last = Finding(old.key, old.result) if old.key and old.result else None
-                return Task(known).saving(set_at=booted.now, anchor=booted.now, old=True, last=last)
+                return task.saving(set_at=booted.now, anchor=booted.now, last=last)
         return task
 
     def booted(self, task: Task) -> Iterator[Heard]:
-        saved = task.saved
-        task = self.recover_notices(task)
-        rule = r.OLD_RECORDS_CONTINUE if saved.old else r.BINDING_SURVIVES_RESTART
-        tests = (r.HISTORY_IS_UNTOUCHED,) if saved.old else (rule,) if saved.binding else ()
+        saved = self.recover_notices(task).saved
+        tests: tuple[Rule, ...] = ()
+        if saved.old:
+            tests = (r.HISTORY_IS_UNTOUCHED,)
+        elif saved.binding:
+            tests = (r.BINDING_SURVIVES_RESTART,)
         if saved.status == "running":
             run = Run(("uncertain",), r.INTERRUPTED_IS_UNCERTAIN)
-            yield Heard(Task(task.saved, run), tests=(*tests, r.RUN_SAVED_BEFORE_WORK))
+            yield Heard(Task(saved, run), tests=(*tests, r.RUN_SAVED_BEFORE_WORK))
             return
-        yield Heard(task, tests=tests)
-        if saved.requested:
-            yield Heard(task.saving(requested=False), tests=tests)
+        yield Heard(Task(saved), tests=tests)
+        if saved.requested:  # A "run now" that was waiting may be forgotten.
+            yield Heard(Task(saved).saving(requested=False), tests=tests)
 
     def recover_notices(self, task: Task) -> Task:
         """A crash may lose a notice."""
@@ -180,7 +184,9 @@ class Core:
         saved = task.saved
         if not slots(saved.spec.schedule, saved.set_at, saved.anchor, world.now):
             return ()
-        return (r.ONE_OPEN_RUN,) if task.run else () if saved.enabled else self.timing(saved, world)
+        if task.run:
+            return (r.ONE_OPEN_RUN,)
+        return () if saved.enabled else self.timing(saved, world)
 
     # What the scheduler may do.
 
@@ -209,6 +215,7 @@ class Core:
                 yield r.UNCERTAIN_IS_NOT_REPLAYED if replay else r.RUN_SAVED_BEFORE_WORK, False
 
     def may_open(self, saved: Saved, action: a.Open | a.Miss, world: World) -> Guards:
+        """The newest overdue slot runs if it is recent enough, and is missed if not."""
         if isinstance(action, a.Open):
             yield r.RUNS_ARE_DISTINCT, action.run != saved.run and action.run not in world.runs
             if saved.binding:
@@ -236,10 +243,8 @@ class Core:
                     yield r.RESUME_KEEPS_MODEL, model in (None, found.model)
             case a.Create(title=title, model=model, tools=tools, workspace=workspace):
                 yield run.because, "create" in run.next
-                yield (
-                    r.FIRST_RUN_CREATES,
-                    saved.spec.name in title and workspace == saved.spec.workspace,
-                )
+                yield r.FIRST_RUN_CREATES, saved.spec.name in title
+                yield r.FIRST_RUN_CREATES, workspace == saved.spec.workspace
                 yield r.FIRST_RUN_CREATES, (model, tools) == (now.model, now.tools)
                 yield r.VIEW_IS_UNTOUCHED, action.background
             case a.Bind(conversation):
@@ -282,27 +287,8 @@ class Core:
     def do(self, task: Task, action: a.Action, world: World) -> Task:
         saved, run = task.saved, task.run
         match action:
-            case a.Open(id, manual, unbind):
-                task = (
-                    task.saving(counted=r.RUN_NOW_KEEPS_SCHEDULE)
-                    if manual
-                    else self.use(task, world)
-                )
-                binding = None if unbind else saved.binding
-                task = task.saving(
-                    run=id,
-                    status="running",
-                    binding=binding,
-                    requested=False,
-                    old=False,
-                    fresh=False,
-                )
-                first = self.first_step(task.saved, saved.old)
-                if not world.runtime_up:  # It may know that, or find out by calling.
-                    first = Run(
-                        (*first.next, "failed"), r.UNAVAILABLE_IS_NOT_MISSING, first.conversation
-                    )
-                return Task(task.saved, first)
+            case a.Open():
+                return self.opened(task, action, world)
             case a.Miss():
                 return self.use(task, world).saving(status="missed")
             case a.Lookup(id=id) | a.Resume(id=id):
@@ -319,13 +305,26 @@ class Core:
                 return task.running(next=(), because=r.OWN_TURN_FINISHES, awaits=id, asked=True)
             case a.Finish(outcome, disable, unbind):
                 task = self.tell(task, run, action) if run else task
-                task = Task(task.saved).saving(
-                    status=outcome, binding=None if unbind else saved.binding
-                )
+                binding = None if unbind else saved.binding
+                task = Task(task.saved).saving(status=outcome, binding=binding)
                 return self.disable(task, world) if disable else task
             case a.Notify():
                 return self.notified(task, action)
         return task
+
+    def opened(self, task: Task, action: a.Open, world: World) -> Task:
+        was = task.saved
+        if action.manual:
+            task = task.saving(counted=r.RUN_NOW_KEEPS_SCHEDULE, requested=False)
+        else:
+            task = self.use(task, world)
+        if action.unbind:
+            task = task.saving(binding=None)
+        task = task.saving(run=action.run, status="running", old=False, fresh=False)
+        run = self.first_step(task.saved, was.old)
+        if not world.runtime_up:  # It may know that, or find out by calling.
+            run = Run((*run.next, "failed"), r.UNAVAILABLE_IS_NOT_MISSING, run.conversation)
+        return Task(task.saved, run)
 
     def use(self, task: Task, world: World) -> Task:
         """Use up the overdue slots."""
@@ -342,9 +341,8 @@ class Core:
         """Add the notice that this ending causes."""
         saved = task.saved
         if finish.outcome == "uncertain":
-            return task.saving(
-                optional=(*saved.optional, Notice(run.because, saved.run, "uncertain"))
-            )
+            notice = Notice(run.because, saved.run, "uncertain")
+            return task.saving(optional=(*saved.optional, notice))
         return self.owe(task, self.notice_rule(saved), finish.outcome)
 
     def owe(self, task: Task, rule: Rule, outcome: m.Status) -> Task:
