@@ -21,7 +21,7 @@ class _Call:
 
 @frozen
 class Lookup(_Call):
-    """Ask whether a conversation is eligible."""
+    """Ask whether a conversation is eligible: it exists, is not archived and is not a child."""
 
     kind = "lookup"
     conversation: str
@@ -34,8 +34,9 @@ class Resume(_Call):
     kind = "resume"
     conversation: str
     tools: str | None
+    """The tool settings to apply, if any are sent."""
     model: str | None = None
-    """A model to switch the conversation to."""
+    """A model to switch the conversation to, if one is sent."""
 
 
 @frozen
@@ -45,8 +46,11 @@ class Create(_Call):
     kind = "create"
     title: str
     model: str | None
+    """The model asked for, as the settings name it."""
     tools: str | None
+    """The tool settings asked for."""
     workspace: str = ""
+    """The workspace asked for, as the task names it."""
     background: bool = True
     """False brings the new conversation into the user's view."""
     group: bool = False
@@ -68,14 +72,16 @@ class Start(_Call):
     kind = "start"
     conversation: str
     run: str
+    """The id of the run that asks, as the task's view shows it."""
     text: str
+    """The whole input of the turn."""
     idle_only: bool = True
     """False joins a turn that is already running."""
 
 
 @frozen
 class Interrupt(_Call):
-    """End a turn, or whichever is running if none is named."""
+    """`deadlines`: end a turn, or whichever is running if none is named."""
 
     kind = "interrupt"
     conversation: str
@@ -88,7 +94,7 @@ class Notify(_Call):
 
     kind = "notify"
     run: str | None
-    """None for a slot that was missed."""
+    """The run that it is about. None for a slot that was missed."""
     outcome: Status
     notice: str | None = None
     """`durable-notices`: the notice's id."""
@@ -155,7 +161,9 @@ class Ran:
     slot: int | None
     """None if the trigger was "run now"."""
     conversation: str | None
+    """The target or binding as the run opened, until the run binds a new conversation."""
     turn: str | None
+    """The turn in the receipt."""
     opened: int
     finished: int | None
     status: Status
@@ -175,14 +183,16 @@ class View:
     """What inspecting a task shows."""
 
     task: str
+    """The scheduler's id for it."""
     name: str
     enabled: bool
     binding: str | None = None
-    """Not looked at for a follow-up."""
+    """The conversation that an ordinary task is bound to. Not looked at for a follow-up."""
     run: str | None = None
-    """The latest run's id."""
+    """The latest run's id, if there has been a run. It may be left out while `missed`."""
     status: Status | None = None
-    """That of the latest run, or `missed` if a slot has been too old to run since."""
+    """That of the latest run, or `missed` if a slot has been too old to run since. None before
+    either. A run is `running` from the moment that it is saved as open."""
     stopped: bool = False
     """`follow-up`: whether the task records a reason for having stopped itself."""
     history: tuple[Ran | Missed, ...] | None = None

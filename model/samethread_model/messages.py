@@ -22,6 +22,7 @@ class Spec:
     name: str
     prompt: str
     schedule: Schedule = Daily("09:00")
+    """Always daily and in UTC, except under `calendar`."""
     workspace: str = ""
     """Where the task's conversations are made. Empty means nowhere in particular."""
     target: str | None = None
@@ -33,12 +34,12 @@ class Spec:
     pause_after: int | None = None
     """`management`: disable the task after this many runs in a row that did not succeed."""
     timeout: int | None = None
-    """`deadlines`: how long a run may take, if not the default."""
+    """`deadlines`: how many seconds a run may take, if not the default of one hour."""
 
 
 @frozen
 class Settings:
-    """The application's settings are now these."""
+    """The application's settings. As a message: they are now these."""
 
     model: str = "m1"
     """The default model."""
@@ -85,6 +86,7 @@ class Ticked:
 
     now: int
     elapsed: int
+    """Equal to the wall clock's step, except under `calendar`: 0 when the clock is set."""
 
 
 @frozen
@@ -103,6 +105,7 @@ class Answered:
 
     task: str
     id: int
+    """That of the call."""
     call: CallKind
     result: Result
     """`unknown` is an answer to `start` under `lost-receipts` only: it may have happened."""
@@ -116,7 +119,9 @@ class Completed:
 
     conversation: str
     turn: str
+    """Unique only within its conversation."""
     ok: bool
+    """Whether the turn succeeded."""
     text: str = ""
     """The agent's answer or the error. It is prose, whatever it looks like."""
 
@@ -129,35 +134,39 @@ class Reported:
     run: str
     conversation: str
     key: str
+    """Stays the same as long as the result does in substance."""
     result: str
     complete: bool = False
+    """Whether the agent holds the task's stop condition to be met."""
 
 
 @frozen
 class Add:
-    """The user adds a task."""
+    """The user adds a task, which is enabled and counts its slots from now."""
 
     task: str
+    """A suggestion for its id. A scheduler may choose its own, and show it in the task's view."""
     spec: Spec
 
 
 @frozen
 class Enable:
-    """The user enables a task."""
+    """The user enables a task. This is accepted even if it is enabled already."""
 
     task: str
 
 
 @frozen
 class Disable:
-    """The user disables a task."""
+    """The user disables a task. This is accepted even if it is disabled already."""
 
     task: str
 
 
 @frozen
 class RunNow:
-    """The user asks for a run."""
+    """The user asks for a run. This is refused while the task has an open run, and may be while
+    another task has. If accepted, the run may wait for its turn like a due one."""
 
     task: str
 
@@ -193,7 +202,7 @@ class Cancel:
 
 @frozen
 class History:
-    """`ledger`: the user reads a task's history."""
+    """`ledger`: the user reads a task's history, so its view must now include that."""
 
     task: str
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from samethread_model import messages as m
-from samethread_model.actions import Call
-
 from samethread_conformance.codec import Malformed
 from samethread_conformance.stdio import wire
 from samethread_conformance.stdio.process import Process
 from samethread_conformance.subject import AdapterError, PowerCut, Reaction, as_stored
+from samethread_model import messages as m
+from samethread_model.actions import Call
 
 TIMEOUT = 20.0
 REAL_CRASH_EVERY = 16

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from attrs import asdict
-from samethread_model import messages as m
-from samethread_model.schedules import Daily
 
 from samethread_conformance.codec import Malformed
 from samethread_conformance.stdio import wire
 from samethread_conformance.subject import PowerCut, Reaction, Subject
+from samethread_model import messages as m
+from samethread_model.schedules import Daily
 
 
 def serve(subject: Subject, restarts: bool = True) -> None:

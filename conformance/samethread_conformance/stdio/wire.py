@@ -8,20 +8,22 @@ from functools import lru_cache
 from typing import Any
 
 from attrs import field, fields, frozen
+
+from samethread_conformance.codec import Malformed, decode, encode
+from samethread_conformance.subject import PowerCut
 from samethread_model import actions as a
 from samethread_model import messages as m
 from samethread_model.rules import Feature
 from samethread_model.schedules import DAY, HOUR, MINUTE
 from samethread_model.world import Terms
 
-from samethread_conformance.codec import Malformed, decode, encode
-from samethread_conformance.subject import PowerCut
-
 VERSION = 1
 MAX_LINE = 2**20
 """In bytes, without the line feed."""
 MAX_CALLS = 500
 """Between a message and its `rest`."""
+FOLLOW_UP_ONLY = "stop_when", "policy"
+"""Fields of a `Spec` that have a value even when nothing reads them."""
 
 
 def _seconds(most: int) -> dict[str, int]:
@@ -59,8 +61,8 @@ class Hello:
 
 @frozen
 class Booted:
-    """Start the scheduler on whatever `folder` holds, and let it recover. This is the first message
-    that a process gets, and the first after a `crash`."""
+    """Start the scheduler on whatever `folder` holds, and let it recover. Every life of the
+    scheduler begins with this message."""
 
     folder: str
     """The absolute path of [the data folder](#the-data-folder)."""
@@ -79,9 +81,9 @@ class Rest:
     """The scheduler is [at rest](#at-rest). This ends the reply to every message."""
 
     tasks: tuple[a.View, ...]
-    """Every task as it is now, in any order."""
+    """Every task as it is now, in any order, also if nothing has changed."""
     accepted: bool | None = None
-    """Required after a command or a report: true unless the scheduler refused it."""
+    """Required after a user's command or `reported`: true unless the scheduler refused it."""
 
 
 ToAdapter = (
@@ -99,6 +101,18 @@ ToAdapter = (
 )
 FromAdapter = Hello | Rest | a.Call
 
+RESULTS: dict[m.CallKind, tuple[m.Result, ...]] = {
+    "lookup": ("ok", "not-eligible", "failed"),
+    "resume": ("ok", "not-eligible", "busy", "failed"),
+    "create": ("ok", "failed"),
+    "group": ("ok", "failed"),
+    "start": ("ok", "busy", "failed", "unknown"),
+    "interrupt": ("ok", "failed"),
+    "notify": ("ok", "failed"),
+    "touch": ("ok", "failed"),
+}
+"""How the world may answer each call."""
+
 
 def write(message: ToAdapter | FromAdapter, features: frozenset[Feature] | None = None) -> bytes:
     """A line. With `features`, a task's fields that mean nothing under them are left out."""
@@ -106,7 +120,7 @@ def write(message: ToAdapter | FromAdapter, features: frozenset[Feature] | None 
     if "spec" in data:
         spec = data["spec"] = {k: v for k, v in data["spec"].items() if v is not None}
         if features and "follow-up" not in features:
-            del spec["stop_when"], spec["policy"]
+            data["spec"] = {k: v for k, v in spec.items() if k not in FOLLOW_UP_ONLY}
     return _dumps(data).encode() + b"\n"
 
 
@@ -149,7 +163,7 @@ def _object(line: bytes) -> dict[str, Any]:
 
 def _check_arrays(data: dict[str, Any]) -> None:
     """cattrs takes anything iterable, such as the `{}` that JavaScript makes of a Map."""
-    found = {name: data[name] for name in ("features", "tasks") if name in data}
+    found: dict[str, object] = {name: data[name] for name in ("features", "tasks") if name in data}
     for view in data.get("tasks", ()):
         if view.get("history") is not None:
             found["history"] = view["history"]
