@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 from typing import Literal, get_args
 
 from attrs import evolve
-from samethread_model import events as e
-from samethread_model import messages as m
-from samethread_model.rules import Feature
-from samethread_model.schedules import HOUR, MINUTE, Cron, Daily
 
 from samethread_conformance.player import Phase, Player
 from samethread_conformance.subject import PowerCut
 from samethread_conformance.upsets import CHAT, UPSETS, Dice, any_spec, call_fails, time_passes
+from samethread_model import events as e
+from samethread_model import messages as m
+from samethread_model.rules import Feature
+from samethread_model.schedules import HOUR, MINUTE, Cron, Daily
 
 NAMES = ("digest", "review", "watch", "audit", "backup", "triage")
 AT_ONCE = 4
@@ -42,9 +42,9 @@ def upset_names(features: Iterable[Feature]) -> list[str]:
     ]
 
 
-def begin(p: Player, dice: Dice, first_task: Dice) -> None:
+def begin(p: Player, dice: Dice, first_task: Dice, plain: bool = False) -> None:
     p.play(e.NewConversation(CHAT))
-    opening = dice.pick("plain", "plain", "old", "clock change")
+    opening = "plain" if plain else dice.pick("plain", "plain", "old", "clock change")
     if opening == "clock change" and "calendar" in p.session.features:
         _cross_clock_change(p, dice)
     elif opening == "old":

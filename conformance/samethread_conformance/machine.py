@@ -1,14 +1,19 @@
-"""The Hypothesis state machine. Its rules are episodes, and every event in them is judged."""
+"""The Hypothesis state machine. Its rules are episodes, and every event in them is judged.
 
-from collections.abc import Callable
+It runs in stages: the plainest world first, then each feature with the core alone, then all at
+once. So each feature gets its share of examples, and a fault that needs no feature is not told in
+a story about one.
+"""
+
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import hypothesis
 from attrs import frozen
 from hypothesis import HealthCheck
 from hypothesis import strategies as st
 from hypothesis.database import DirectoryBasedExampleDatabase
-from hypothesis.errors import Flaky
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from samethread_conformance import episodes
@@ -18,6 +23,7 @@ from samethread_conformance.failure import Failure, Violation
 from samethread_conformance.player import Phase, calm
 from samethread_conformance.shrink import shrink
 from samethread_conformance.upsets import Dice
+from samethread_model.rules import Feature, Rule
 
 
 @frozen
@@ -27,22 +33,82 @@ class Profile:
     """At most, in one example."""
 
 
-PROFILES = {"quick": Profile(200, 12), "ci": Profile(1000, 16), "soak": Profile(20_000, 30)}
-HYPOTHESIS_SHRINKS = 30
+PROFILES = {"quick": Profile(400, 12), "ci": Profile(2000, 16), "soak": Profile(20_000, 30)}
+HYPOTHESIS_SHRINKS = 20
 """How many examples Hypothesis gets for shrinking episodes, before single events are shrunk."""
 
+_SHARES: dict[Feature, int] = {
+    "lost-receipts": 1,
+    "durable-notices": 2,
+    "deadlines": 3,
+    "follow-up": 7,
+    "management": 6,
+    "calendar": 6,
+    "ledger": 2,
+}
+_PLAIN_SHARE, _FULL_SHARE = 8, 7
+
 rolls = st.binary(min_size=Dice.SIZE, max_size=Dice.SIZE)
+
+
+class Stage(NamedTuple):
+    name: str
+    features: frozenset[Feature]
+    examples: int
+
+
+def stages(features: frozenset[Feature], examples: int) -> Iterator[Stage]:
+    core: frozenset[Feature] = frozenset(["core"])
+    plan = [("plain", core, _PLAIN_SHARE)]
+    plan += [(each, core | {each}, share) for each, share in _SHARES.items() if each in features]
+    plan += [("all", features, _FULL_SHARE)]
+    shares = sum(share for _, _, share in plan)
+    for name, chosen, share in plan:
+        count = examples * share // shares
+        examples, shares = examples - count, shares - share
+        if count:
+            yield Stage(name, chosen, count)
 
 
 class _Enough(BaseException):
     """Stops Hypothesis, which has no setting for how long it shrinks."""
 
 
-def machine_for(
-    bench: Bench, failures: list[Failure], progress: Callable[[], object]
+class _Findings:
+    """What went wrong, kept apart from Hypothesis: a scheduler need not fail twice alike."""
+
+    def __init__(self, shrinks: int, avoid: Container[Rule]) -> None:
+        self.failures: list[Failure] = []
+        self.error: Exception | None = None
+        self._shrinks, self._avoid = shrinks, avoid
+
+    def next_example(self) -> None:
+        if self.failures:
+            self._shrinks -= 1
+            if self._shrinks < 0 or self.failures[0].rule in self._avoid:
+                raise _Enough
+
+    def play(self, episode: Callable[..., None], *arguments: object) -> None:
+        try:
+            episode(*arguments)
+        except Violation as violation:
+            if not self.failures or violation.failure.rule is self.failures[0].rule:
+                self.failures.append(violation.failure)
+            raise
+        except Exception as error:  # The scheduler could not be tested, so nothing is to shrink.
+            self.error = error
+            raise _Enough from None
+
+    def best(self) -> Failure | None:
+        if self.error and not self.failures:
+            raise self.error
+        return min(self.failures, key=lambda each: len(each.trace.steps), default=None)
+
+
+def _machine(
+    bench: Bench, stage: Stage, findings: _Findings, progress: Callable[[], object]
 ) -> type[RuleBasedStateMachine]:
-    upset = st.tuples(st.sampled_from(episodes.upset_names(bench.features)), rolls)
-    since_failure = 0
+    upset = st.tuples(st.sampled_from(episodes.upset_names(stage.features)), rolls)
 
     def troubled(phase: Phase) -> Callable[..., None]:
         def run(self: "World", dice: bytes, before: Upsets, during: Upsets) -> None:
@@ -54,27 +120,21 @@ def machine_for(
 
     class World(RuleBasedStateMachine):
         def __init__(self) -> None:
-            nonlocal since_failure
-            since_failure += bool(failures)
-            if since_failure > HYPOTHESIS_SHRINKS:
-                raise _Enough
+            findings.next_example()
             super().__init__()
             self.player = bench.player()
+            self.player.session.features = stage.features
             self.sound = False
             """Whether the last episode ended, so that the calm phase can follow."""
 
         def play(self, episode: Callable[..., None], *choices: object) -> None:
             self.sound = False
-            try:
-                episode(self.player, *choices)
-            except Violation as violation:
-                failures.append(violation.failure)
-                raise
+            findings.play(episode, self.player, *choices)
             self.sound = True
 
         @initialize(dice=rolls, task=rolls)
         def begin(self, dice: bytes, task: bytes) -> None:
-            self.play(episodes.begin, Dice(dice), Dice(task))
+            self.play(episodes.begin, Dice(dice), Dice(task), stage.name == "plain")
 
         @rule(dice=rolls)
         def add(self, dice: bytes) -> None:
@@ -101,7 +161,7 @@ def machine_for(
                 if self.sound:
                     self.play(calm)
             finally:
-                if not failures:
+                if not findings.failures:
                     bench.count(self.player)
                     progress()
 
@@ -114,32 +174,39 @@ def search(
     seed: int | None = None,
     database: Path | None = None,
     progress: Callable[[], object] = lambda: None,
+    avoid: Container[Rule] = (),
+    shrinking: bool = True,
 ) -> Failure | None:
     """Run the state machine, and return its first failure, shrunk. `progress` follows each example.
 
     Hypothesis keeps failing examples in `database` and tries them first, unless there is a seed.
+    A failure of a rule in `avoid` is returned as it is, and no other is shrunk to one.
     """
-    failures: list[Failure] = []
-    machine = machine_for(bench, failures, progress)
-    settings = hypothesis.settings(
-        max_examples=profile.examples,
+    findings = _Findings(HYPOTHESIS_SHRINKS if shrinking else 0, avoid)
+    for stage in stages(bench.features, profile.examples):
+        machine = _machine(bench, stage, findings, progress)
+        if seed is not None:
+            machine = hypothesis.seed(f"{seed} {stage.name}")(machine)
+        try:
+            run_state_machine_as_test(machine, settings=_settings(stage, profile, database))
+        except (Exception, _Enough):
+            if not (failure := findings.best()):
+                raise
+            if shrinking and failure.rule not in avoid:
+                return shrink(bench, failure, avoid=avoid)
+            return failure
+    return None
+
+
+def _settings(stage: Stage, profile: Profile, database: Path | None) -> hypothesis.settings:
+    return hypothesis.settings(
+        max_examples=stage.examples,
         stateful_step_count=profile.episodes,
-        database=DirectoryBasedExampleDatabase(database) if database else None,
+        database=DirectoryBasedExampleDatabase(database / stage.name) if database else None,
         derandomize=False,
         deadline=None,
         phases=[hypothesis.Phase.reuse, hypothesis.Phase.generate, hypothesis.Phase.shrink],
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
-    )
-    # A scheduler that orders tasks by random ids may not fail twice alike; once is enough.
-    try:
-        run_state_machine_as_test(
-            machine if seed is None else hypothesis.seed(seed)(machine), settings=settings
-        )
-    except (Violation, Flaky, _Enough):
-        if not failures:
-            raise
-    return (
-        shrink(bench, min(failures, key=lambda each: len(each.trace.steps))) if failures else None
     )

@@ -5,26 +5,29 @@ themselves. Deleting a run renumbers the conversations, turns and runs after it,
 replayed on whatever stands as far from the newest as what it named at first.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 import attrs
 from attrs import evolve
-from samethread_model import events as e
-from samethread_model import messages as m
 
 from samethread_conformance.bench import Bench
 from samethread_conformance.failure import Failure
 from samethread_conformance.player import Player, calm
 from samethread_conformance.trace import Move
+from samethread_model import events as e
+from samethread_model import messages as m
+from samethread_model.rules import Rule
 
 Relative = tuple[Move, dict[str, tuple[str, int]]]
 """An event, and for each of its numbered fields a family and a place in it, from the end."""
 
 
-def shrink(bench: Bench, failure: Failure, attempts: int = 1500) -> Failure:
+def shrink(
+    bench: Bench, failure: Failure, attempts: int = 1500, avoid: Container[Rule] = ()
+) -> Failure:
     """The shortest failure found in so many replays. It may break another rule than the first."""
-    shrinker = _Shrinker(bench, failure, attempts)
+    shrinker = _Shrinker(bench, failure, attempts, avoid)
     while (
         shrinker.improve(_without_groups)
         | shrinker.improve(_without_spans)
@@ -38,8 +41,10 @@ Edits = Callable[[list[Relative]], Iterator[list[Relative]]]
 
 
 class _Shrinker:
-    def __init__(self, bench: Bench, failure: Failure, attempts: int) -> None:
-        self.bench, self.failure, self.attempts = bench, failure, attempts
+    def __init__(
+        self, bench: Bench, failure: Failure, attempts: int, avoid: Container[Rule]
+    ) -> None:
+        self.bench, self.failure, self.attempts, self.avoid = bench, failure, attempts, avoid
         self.moves: list[Relative] = [(event, {}) for event in failure.trace.events]
         self.passing: set[tuple[Move, ...]] = set()
         self.fails(self.moves)
@@ -73,7 +78,7 @@ class _Shrinker:
                 calm(p)
 
         failure = self.bench.attempt(test, counted=False)
-        if failure is None or len(failure.trace.steps) > len(played):
+        if failure is None or failure.rule in self.avoid or len(failure.trace.steps) > len(played):
             return False
         self.failure, self.moves = failure, played
         return True
