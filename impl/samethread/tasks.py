@@ -9,6 +9,7 @@ from samethread import limits
 from samethread.clock import Clock, SystemClock
 from samethread.decide import edits, slots
 from samethread.errors import Invalid, NotFound, Refused
+from samethread.names import composed
 from samethread.records import Missed, Notice, Request, Run, Spec, Task, fresh_ids
 from samethread.store import Filter, Store, Transaction
 from samethread.store.sqlite import SqliteStore
@@ -62,7 +63,7 @@ class Tasks:
         if found := self.store.task(task):
             return found
         named = self.store.named(task, 10)
-        named = [each for each in named if each.spec.name == task] or named
+        named = [each for each in named if composed(each.spec.name) == composed(task)] or named
         if not named:
             raise NotFound(f"no task is called {task!r}")
         if len(named) > 1:

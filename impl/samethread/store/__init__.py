@@ -47,7 +47,7 @@ class Store(Protocol):
     def tasks_by_id(self, ids: Sequence[str]) -> dict[str, Task]: ...
 
     def named(self, name: str, limit: int) -> list[Task]:
-        """Tasks of this name in either case of A to Z, exact matches first."""
+        """Tasks whose name is this one when both are `names.folded`, exact matches first."""
 
     def tasks(self, only: Filter, now: float, limit: int | None, offset: int = 0) -> list[Task]:
         """Overdue tasks come longest overdue first, and all tasks in the order of their making."""

@@ -22,9 +22,9 @@ CREATE TABLE tasks (
     pause_after INTEGER, created REAL, imported TEXT, origin REAL, anchor REAL, enabled INTEGER,
     due REAL, spent TEXT, binding TEXT, home TEXT, status TEXT, run TEXT, ran REAL, turn TEXT,
     error TEXT, result TEXT, key TEXT, stopped TEXT, failures INTEGER, complete INTEGER,
-    busy INTEGER, position INTEGER PRIMARY KEY
+    busy INTEGER, folded TEXT, position INTEGER PRIMARY KEY
 );
-CREATE INDEX tasks_named ON tasks (name COLLATE NOCASE);
+CREATE INDEX tasks_named ON tasks (folded);
 CREATE INDEX tasks_due ON tasks (due) WHERE due IS NOT NULL AND status != 'running';
 CREATE INDEX tasks_unsettled ON tasks (status) WHERE status = 'running' OR status = 'uncertain';
 CREATE INDEX tasks_stopped ON tasks (enabled) WHERE stopped != '';

@@ -1,21 +1,23 @@
-"""Records as rows. A table's columns are its record's fields, in order, and then `position`."""
+"""Records as rows. A table's columns begin with its record's fields, in order."""
 
 import json
 from functools import lru_cache
 from typing import Any
 
+from samethread.names import folded
 from samethread.records import Notice, Run, Spec, Task
 from samethread.schedules import Schedule, from_rule, to_rule
 
 Row = tuple[Any, ...]
 
 STATE = Task._fields[Task._fields.index("anchor") :]
-TASK = ("id", *Spec._fields, "created", "imported", "origin", *STATE)
+TASK = ("id", *Spec._fields, "created", "imported", "origin", *STATE, "folded")
 
 
 def of_task(task: Task) -> Row:
     spec = task.spec
-    return (task.id, *spec[:2], _of_schedule(spec.schedule), *spec[3:], *task[2:5], *of_state(task))
+    terms = (*spec[:2], _of_schedule(spec.schedule), *spec[3:])
+    return (task.id, *terms, *task[2:5], *of_state(task), folded(spec.name))
 
 
 def of_state(task: Task) -> Row:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from samethread.errors import StoreError
+from samethread.names import folded
 from samethread.records import Missed, Notice, Record, Request, Run, Task
 from samethread.store import Filter, file, rows
 from samethread.store.locks import Locks
@@ -115,11 +116,8 @@ class SqliteStore:
         return {row[0]: rows.to_task(row) for row in found}
 
     def named(self, name: str, limit: int) -> list[Task]:
-        sql = (
-            "SELECT * FROM tasks WHERE name = :name COLLATE NOCASE "
-            "ORDER BY name != :name, position LIMIT :limit"
-        )
-        return list(map(rows.to_task, self._sql(sql, {"name": name, "limit": limit})))
+        sql = "SELECT * FROM tasks WHERE folded = ? ORDER BY name != ?, position LIMIT ?"
+        return list(map(rows.to_task, self._sql(sql, (folded(name), name, limit))))
 
     def tasks(self, only: Filter, now: float, limit: int | None, offset: int = 0) -> list[Task]:
         where, order = _FILTERS[only]

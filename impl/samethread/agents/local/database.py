@@ -6,6 +6,8 @@ import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
+from samethread.names import folded
+
 APPLICATION = 0x53544356  # "STCV"
 VERSION = 1
 
@@ -41,6 +43,7 @@ def connect(path: Path) -> sqlite3.Connection:
     if not path.stat().st_size:  # SQLite would take it for a new database.
         raise sqlite3.DatabaseError("the file is empty")
     db = sqlite3.connect(path, isolation_level=None)
+    db.create_function("folded", 1, folded, deterministic=True)
     try:
         if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION:
             raise sqlite3.DatabaseError("it is not a store of samethread's conversations")

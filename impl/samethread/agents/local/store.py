@@ -17,6 +17,7 @@ from attrs import evolve
 
 from samethread.agents.local import database
 from samethread.agents.local.records import Conversation, Status, ToolCall, Turn
+from samethread.names import folded
 from samethread.runtime import Busy, Failed, NotEligible
 
 if TYPE_CHECKING:
@@ -71,7 +72,11 @@ class Conversations:
 
     def find(self, name: str) -> Conversation:
         """The conversation that a person means by an id or a title."""
-        found = self._select("id = ?", name.lower()) or self._select("title = ? LIMIT 5", name)
+        found = (
+            self._select("id = ?", name.lower())
+            or self._select("title = ? LIMIT 5", name)
+            or self._select("folded(title) = ? LIMIT 5", folded(name))
+        )
         if len(found) > 1:
             ids = ", ".join(conversation.id for conversation in found)
             raise Failed(f"several conversations are called {name!r}; give an id: {ids}")
