@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from samethread.calendar import slots
 from samethread.clock import Clock, SystemClock, Timer
-from samethread.errors import AlreadyServing, Error, Invalid, NotFound, Refused, StoreError
+from samethread.errors import AlreadyServing, Damaged, Error, Invalid, NotFound, Refused, StoreError
 from samethread.records import Missed, Notice, Run, Spec, Task
 from samethread.runtime import (
     Busy,
@@ -37,9 +37,9 @@ else:
 
 
 __all__ = [
-    "AlreadyServing", "Busy", "Clock", "Completion", "Cron", "Daily", "Error", "Every", "Failed",
-    "Invalid", "Job", "Listener", "Missed", "NotEligible", "NotFound", "Notice", "Once", "Refused",
-    "Report", "Run", "Runtime", "Schedule", "Scheduler", "Settings", "Spec", "SqliteStore", "Store",
-    "StoreError", "SystemClock", "Task", "Tasks", "Timer", "Uncertain", "Weekdays", "Weekly",
-    "slots",
+    "AlreadyServing", "Busy", "Clock", "Completion", "Cron", "Daily", "Damaged", "Error", "Every",
+    "Failed", "Invalid", "Job", "Listener", "Missed", "NotEligible", "NotFound", "Notice", "Once",
+    "Refused", "Report", "Run", "Runtime", "Schedule", "Scheduler", "Settings", "Spec",
+    "SqliteStore", "Store", "StoreError", "SystemClock", "Task", "Tasks", "Timer", "Uncertain",
+    "Weekdays", "Weekly", "slots",
 ]  # fmt: skip

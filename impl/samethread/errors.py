@@ -23,3 +23,7 @@ class AlreadyServing(Refused):
 
 class StoreError(Error):
     """The store could not be opened, read or written."""
+
+
+class Damaged(StoreError):
+    """The file is not a whole store that this release reads. Trying again does not help."""

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from math import inf
 
 from samethread.clock import Clock
-from samethread.errors import StoreError
+from samethread.errors import Damaged, StoreError
 from samethread.records import Notice
 from samethread.runtime import Failed
 from samethread.store import Store
@@ -33,8 +33,16 @@ class Courier:
     """Goes through the notices in order. One that fails waits for the next round, and so holds
     up no other."""
 
-    def __init__(self, store: Store, clock: Clock, notify: Notifier, wake: Callable[[], None]):
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        notify: Notifier,
+        wake: Callable[[], None],
+        fail: Callable[[Damaged], None],
+    ) -> None:
         self._store, self._clock, self._notify, self._wake = store, clock, notify, wake
+        self._fail = fail
         self.delivered: set[int] = set()
         """Positions of accepted notices, which the next commit deletes."""
         self._position = 0
@@ -87,6 +95,8 @@ class Courier:
                         return
                 if len(page) == PAGE:
                     await asyncio.sleep(0)  # A notifier that never waits must not hold up runs.
+        except Damaged as error:
+            self._fail(error)
         except StoreError as error:
             self._failed(str(error))
         finally:

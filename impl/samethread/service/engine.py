@@ -14,7 +14,7 @@ from samethread import limits
 from samethread.clock import Timer
 from samethread.decide import runs
 from samethread.decide.runs import Call, Live, Step
-from samethread.errors import StoreError
+from samethread.errors import Damaged, StoreError
 from samethread.records import Missed, Notice, Record, Request, Run, Task, fresh_ids
 from samethread.runtime import Runtime
 from samethread.service.batch import Batch
@@ -46,7 +46,7 @@ class Engine:
         self._runtimes = runtimes
         self._loop = asyncio.get_running_loop()
         self._ids = fresh_ids("run_")
-        self.courier = Courier(self._store, self._clock, notify, self._flush_soon)
+        self.courier = Courier(self._store, self._clock, notify, self._flush_soon, self._fail)
         self.lines: dict[str, Line] = {}
         self.open: dict[str, OpenRun] = {}
         """Runs by id, until their outcome is committed."""
@@ -280,15 +280,20 @@ class Engine:
             return
         try:
             work()
+        except Damaged as error:
+            self._fail(error)
         except StoreError as error:
             if str(error) != self._trouble:
                 log.error("%s. Nothing is started until it can be saved; trying again.", error)
             self._trouble = str(error)
         except Exception as error:
-            self.failure = error
-            self.die()
+            self._fail(error)
         if self.watchers:
             self.tell_watchers()
+
+    def _fail(self, error: Exception) -> None:
+        self.failure = error
+        self.die()
 
     def tell_watchers(self) -> None:
         for watcher in self.watchers:

@@ -5,11 +5,21 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from samethread.errors import StoreError
+from samethread.errors import Damaged, StoreError
+from samethread.store.tally import Tally
 
 APPLICATION_ID = 0x53_54_48_44  # "STHD"
 VERSION = 1
 PAGE = 4096
+READ_WHOLE = 4 * 2**20
+"""A store up to this size is checked whole at each opening, and a larger one as it is read."""
+
+_CAUSES = {
+    sqlite3.SQLITE_BUSY: " by another process",
+    sqlite3.SQLITE_IOERR: " (is the disk full, or failing?)",
+    sqlite3.SQLITE_READONLY: " (are its folder and files writable?)",
+    sqlite3.SQLITE_CANTOPEN: " (are its folder and files writable, and is there space?)",
+}
 
 SCHEMA = f"""
 PRAGMA page_size = {PAGE};
@@ -46,6 +56,8 @@ CREATE TABLE notices (
 );
 CREATE TABLE requests (run TEXT, task TEXT, kind TEXT, at REAL);
 CREATE TABLE marks (key TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE tally (commits INTEGER);
+INSERT INTO tally VALUES (0);
 COMMIT;
 PRAGMA journal_mode = WAL;
 """
@@ -55,20 +67,47 @@ def connect(path: Path) -> sqlite3.Connection:
     try:
         if not path.exists():
             _create(path)
-        _check(path)
+        _check_file(path)
+        logged = Path(f"{path}-wal").exists()
+        if logged:  # Closing a connection that can write would move the log into the file.
+            with closing(_read_only(path, "mode=ro")) as reader:
+                _check_content(path, reader)
         db = sqlite3.connect(path, timeout=10, isolation_level=None)
         try:
-            _check_identity(path, db)  # A new version may so far be only in the log.
+            if not logged:
+                _check_content(path, db)
             db.execute("PRAGMA synchronous = FULL")
-            db.execute(
-                "PRAGMA fullfsync = ON"
-            )  # Without it, macOS leaves data in the drive's cache.
+            db.execute("PRAGMA fullfsync = ON")  # Or macOS leaves data in the drive's cache.
         except BaseException:
             db.close()
             raise
-    except (OSError, sqlite3.Error) as error:
-        raise StoreError(f"cannot open the store {path}: {error}") from error
+    except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
+        raise fault(path, error) from error
     return db
+
+
+def fault(path: Path, error: Exception) -> StoreError:
+    """Tells damage, which stays, from a fault that may pass."""
+    # An operational error with no code is text that Python could not decode.
+    code = getattr(error, "sqlite_errorcode", None)
+    if code is None:
+        damaged = isinstance(error, (sqlite3.OperationalError, UnicodeDecodeError))
+    else:
+        code &= 0xFF
+        damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    if damaged:
+        return Damaged(f"{path} is damaged ({str(error)[:60]!r})")
+    return StoreError(f"cannot use the store {path}: {error}{_CAUSES.get(code or 0, '')}")
+
+
+def inodes(path: Path) -> tuple[int, int]:
+    """Which files an open store is in."""
+    try:
+        return os.stat(path).st_ino, os.stat(f"{path}-wal").st_ino
+    except FileNotFoundError:
+        return 0, 0
+    except OSError as error:
+        raise fault(path, error) from error
 
 
 def create_private(path: Path) -> None:
@@ -87,20 +126,20 @@ def _create(path: Path) -> None:
     try:
         with closing(sqlite3.connect(draft, isolation_level=None)) as db:
             db.executescript(SCHEMA)
+        Tally(path).clear()  # It may be that of a store that was deleted.
         with suppress(FileExistsError):  # Another process was first.
             os.link(draft, path)
     finally:
         draft.unlink()
 
 
-def _check(path: Path) -> None:
-    """Look through connections that cannot write, since closing any other rewrites the file."""
+def _check_file(path: Path) -> None:
+    """Look at the file alone, so that nothing is made beside one that is not ours."""
     size = path.stat().st_size
     if size == 0 or size % 512:
         raise _refusal(path, "is truncated, or is not a samethread store")
-    uri = path.absolute().as_uri()
     try:
-        with closing(sqlite3.connect(f"{uri}?immutable=1", uri=True)) as db:
+        with closing(_read_only(path, "immutable=1")) as db:
             _check_identity(path, db)
         if size % PAGE:
             raise _refusal(path, "is truncated")
@@ -108,16 +147,39 @@ def _check(path: Path) -> None:
         raise
     except sqlite3.DatabaseError as error:
         # In the middle of a checkpoint the file is short too, but its log holds the rest.
-        if not _whole_with_log(path, uri):
+        if not _whole_with_log(path):
             raise _refusal(path, f"is damaged, or is not a samethread store ({error})") from None
 
 
-def _whole_with_log(path: Path, uri: str) -> bool:
+def _check_content(path: Path, db: sqlite3.Connection) -> None:
+    _check_identity(path, db)  # A new version may so far be only in the log.
+    if path.stat().st_size <= READ_WHOLE and not _is_whole(db):
+        raise _refusal(path, "is damaged")
+    tally = Tally(path)
+    counted = tally.read()  # Before the store, which another process may be moving on.
+    (commits,) = db.execute("SELECT total(commits) FROM tally").fetchone()
+    if commits < counted:
+        raise Damaged(
+            f"{path} lacks its last {counted - commits:.0f} change(s): its -wal file is damaged "
+            "or missing, or it is an older copy. It was left as it is. To go on from what remains, "
+            f"in which slots that ran may be due again, delete {tally.path}"
+        )
+
+
+def _read_only(path: Path, how: str) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?{how}", timeout=10, uri=True)
+
+
+def _is_whole(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
+
+
+def _whole_with_log(path: Path) -> bool:
     if not Path(f"{path}-wal").exists():
         return False
     try:
-        with closing(sqlite3.connect(f"{uri}?mode=ro", uri=True)) as db:
-            return bool(db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
+        with closing(_read_only(path, "mode=ro")) as db:
+            return _is_whole(db)
     except sqlite3.DatabaseError:
         return False
 
@@ -130,5 +192,5 @@ def _check_identity(path: Path, db: sqlite3.Connection) -> None:
         raise _refusal(path, f"has format {version}, and this release reads only {VERSION}")
 
 
-def _refusal(path: Path, why: str) -> StoreError:
-    return StoreError(f"{path} {why}; it was left as it is")
+def _refusal(path: Path, why: str) -> Damaged:
+    return Damaged(f"{path} {why}; it was left as it is")

@@ -2,16 +2,19 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from samethread.errors import StoreError
+from samethread.errors import Damaged, StoreError
 from samethread.names import folded
 from samethread.records import Missed, Notice, Record, Request, Run, Task
 from samethread.store import Filter, file, rows
 from samethread.store.locks import Locks
 from samethread.store.rows import Row
+from samethread.store.tally import Tally
+
+T = TypeVar("T")
 
 
 def _insert(table: str, columns: Sequence[str], updated: Sequence[str] = ()) -> str:
@@ -43,19 +46,31 @@ _FILTERS: dict[Filter, tuple[str, str]] = {
 
 class SqliteStore:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+        self.path = Path(os.path.realpath(path))  # Every link to it leads to the same locks.
         self._db = file.connect(self.path)
         self._locks = Locks(self.path)
+        self._tally = Tally(self.path)
+        self._inodes = file.inodes(self.path)
         self._wait: float | None = None
+        self._changes = 0
 
     def begin(self, wait: float) -> None:
         if wait != self._wait:
             self._sql(f"PRAGMA busy_timeout = {int(wait * 1000)}")
             self._wait = wait
+        if file.inodes(self.path) != self._inodes:  # SQLite would write on, where nobody reads.
+            raise Damaged(f"{self.path} or its -wal file was deleted or replaced while in use")
         self._sql("BEGIN IMMEDIATE")
+        self._changes = self._db.total_changes
 
     def commit(self) -> None:
+        if self._db.total_changes == self._changes:
+            self._sql("COMMIT")
+            return
+        self._sql("UPDATE tally SET commits = commits + 1")
+        commits = self._sql("SELECT commits FROM tally")[0][0]
         self._sql("COMMIT")
+        self._tally.write(commits)
 
     def rollback(self) -> None:
         if self._db.in_transaction:
@@ -63,6 +78,7 @@ class SqliteStore:
 
     def close(self) -> None:
         self._db.close()
+        self._tally.close()
         self.release()
 
     def define(self, tasks: Iterable[Task]) -> None:
@@ -106,24 +122,24 @@ class SqliteStore:
 
     def task(self, id: str) -> Task | None:
         found = self._sql("SELECT * FROM tasks WHERE id = ?", (id,))
-        return rows.to_task(found[0]) if found else None
+        return self._decode(rows.to_task, found)[0] if found else None
 
     def tasks_by_id(self, ids: Sequence[str]) -> dict[str, Task]:
         found: list[Row] = []
         for start in range(0, len(ids), 500):  # A statement takes only so many values.
             some = tuple(ids[start : start + 500])
             found += self._sql(f"SELECT * FROM tasks WHERE id IN ({'?,' * len(some)}NULL)", some)
-        return {row[0]: rows.to_task(row) for row in found}
+        return {task.id: task for task in self._decode(rows.to_task, found)}
 
     def named(self, name: str, limit: int) -> list[Task]:
         sql = "SELECT * FROM tasks WHERE folded = ? ORDER BY name != ?, position LIMIT ?"
-        return list(map(rows.to_task, self._sql(sql, (folded(name), name, limit))))
+        return self._decode(rows.to_task, self._sql(sql, (folded(name), name, limit)))
 
     def tasks(self, only: Filter, now: float, limit: int | None, offset: int = 0) -> list[Task]:
         where, order = _FILTERS[only]
         sql = f"SELECT * FROM tasks {where} ORDER BY {order} LIMIT :limit OFFSET :offset"
         found = self._sql(sql, {"now": now, "limit": _limit(limit), "offset": offset})
-        return list(map(rows.to_task, found))
+        return self._decode(rows.to_task, found)
 
     def count(self, only: Filter, now: float) -> int:
         return int(self._sql(f"SELECT count(*) FROM tasks {_FILTERS[only][0]}", {"now": now})[0][0])
@@ -135,10 +151,10 @@ class SqliteStore:
 
     def run(self, id: str) -> Run | None:
         found = self._sql("SELECT * FROM runs WHERE id = ?", (id,))
-        return rows.to_run(found[0]) if found else None
+        return self._decode(rows.to_run, found)[0] if found else None
 
     def runs(self, task: str | None, limit: int | None) -> list[Run]:
-        return list(map(rows.to_run, self._newest("runs", task, limit)))
+        return self._decode(rows.to_run, self._newest("runs", task, limit))
 
     def missed(self, task: str | None, limit: int | None) -> list[Missed]:
         return [Missed._make(row[:-1]) for row in self._newest("missed", task, limit)]
@@ -149,7 +165,8 @@ class SqliteStore:
 
     def notices(self, after: int, limit: int | None) -> list[tuple[int, Notice]]:
         sql = "SELECT * FROM notices WHERE position > ? ORDER BY position LIMIT ?"
-        return [(row[-1], rows.to_notice(row)) for row in self._sql(sql, (after, _limit(limit)))]
+        found = self._sql(sql, (after, _limit(limit)))
+        return self._decode(lambda row: (row[-1], rows.to_notice(row)), found)
 
     def count_notices(self) -> int:
         return int(self._sql("SELECT count(*) FROM notices")[0][0])
@@ -174,6 +191,12 @@ class SqliteStore:
         sql = f"SELECT * FROM {table} {where} ORDER BY position DESC LIMIT :limit"
         return self._sql(sql, {"task": task, "limit": _limit(limit)})
 
+    def _decode(self, record: Callable[[Row], T], found: list[Row]) -> list[T]:
+        try:
+            return list(map(record, found))
+        except (ValueError, TypeError, LookupError) as error:
+            raise Damaged(f"{self.path} is damaged: a record cannot be read ({error})") from error
+
     def _sql(self, sql: str, values: Row | dict[str, Any] = ()) -> list[Row]:
         try:
             return self._db.execute(sql, values).fetchall()
@@ -187,7 +210,7 @@ class SqliteStore:
             raise self._error(error) from error
 
     def _error(self, error: sqlite3.Error) -> StoreError:
-        return StoreError(f"cannot use the store {self.path}: {error}")
+        return file.fault(self.path, error)
 
 
 def _limit(limit: int | None) -> int:

@@ -1,0 +1,3 @@
+from tests.scheduler.conftest import rig
+
+__all__ = ["rig"]

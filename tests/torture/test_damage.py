@@ -1,0 +1,157 @@
+"""Stores that are damaged in the middle, in their log, or under a running service."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from random import Random
+
+import pytest
+
+import samethread as st
+from samethread.store.file import PAGE, READ_WHOLE
+
+SPEC = st.Spec("t", "p" * 200, st.Every(5, "UTC"))
+DB, WAL = "samethread.db", "samethread.db-wal"
+
+
+def contents(folder):
+    """Without SQLite's index of the log, which any reader rebuilds."""
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".db-shm"}
+
+
+def refused_twice(folder, why):
+    before = contents(folder)
+    for _ in range(2):
+        with pytest.raises(st.Damaged, match=f"samethread.db .*{why}"):
+            st.Tasks.open(folder)
+    assert contents(folder) == before
+
+
+def overwrite(path, at, data):
+    with path.open("r+b") as file:
+        file.seek(at)
+        file.write(data)
+
+
+@pytest.fixture
+def killed(tmp_path):
+    """The folder as a kill leaves it: ten tasks in the file, and twenty more in the log."""
+    live = tmp_path / "live"
+    with st.Tasks.open(live) as tasks:
+        tasks.add_all([SPEC] * 10)
+    with st.Tasks.open(live) as tasks:
+        for _ in range(20):
+            tasks.add(SPEC)
+        return shutil.copytree(live, tmp_path / "killed")
+
+
+LOG_DAMAGE = {
+    "header": lambda log: bytes(8) + log[8:],
+    "middle": lambda log: log[:50_000] + b"\xff" * 8 + log[50_008:],
+    "last commit": lambda log: log[:-8] + b"\xff" * 8,
+    "cut": lambda log: log[: len(log) // 2],
+    "emptied": lambda log: b"",
+    "deleted": lambda log: None,
+}
+
+
+@pytest.mark.parametrize("how", LOG_DAMAGE)
+def test_a_damaged_log_is_refused_until_the_user_accepts_the_loss(killed, how):
+    damaged = LOG_DAMAGE[how]((killed / WAL).read_bytes())
+    (killed / WAL).unlink()
+    if damaged is not None:
+        (killed / WAL).write_bytes(damaged)
+    refused_twice(killed, r"lacks its last \d+ change.*delete .*samethread.db.tally")
+    (killed / "samethread.db.tally").unlink()
+    with st.Tasks.open(killed) as tasks:
+        assert 10 <= tasks.count() < 30
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        (WAL, lambda log: log + log[32:3000]),  # A commit that the kill cut short.
+        (f"{DB}-shm", lambda index: Random(1).randbytes(len(index))),
+        (f"{DB}.tally", lambda tally: b"9" + tally[1:]),
+        (f"{DB}.tally", lambda tally: b"\xff"),
+    ],
+)
+def test_damage_that_loses_nothing_is_not_refused(killed, name, change):
+    (killed / name).write_bytes(change((killed / name).read_bytes()))
+    with st.Tasks.open(killed) as tasks:
+        assert tasks.count() == 30
+
+
+def test_a_log_without_its_file_is_refused_and_with_neither_a_new_store_begins(killed):
+    (killed / DB).unlink()
+    with pytest.raises(st.Damaged, match="is the log of a store that is missing"):
+        st.Tasks.open(killed)
+    (killed / WAL).unlink()
+    with st.Tasks.open(killed) as tasks:
+        assert tasks.count() == 0
+
+
+@pytest.mark.parametrize("noise", [bytes, Random(1).randbytes], ids=["zeros", "noise"])
+def test_a_small_store_with_any_one_page_destroyed_is_refused(tmp_path, noise):
+    with st.Tasks.open(tmp_path) as tasks:
+        tasks.add_all([SPEC] * 100)
+    whole = (tmp_path / DB).read_bytes()
+    for at in range(0, len(whole), PAGE):
+        (tmp_path / DB).write_bytes(whole[:at] + noise(PAGE) + whole[at + PAGE :])
+        refused_twice(tmp_path, "(damaged|not a samethread store)")
+
+
+def test_a_damaged_file_with_a_sound_log_keeps_both(killed):
+    overwrite(killed / DB, root_of(killed, "missed"), bytes(PAGE))
+    refused_twice(killed, "damaged")
+
+
+def root_of(folder, table):
+    with closing(sqlite3.connect(f"file:{folder / DB}?immutable=1", uri=True)) as db:
+        (page,) = db.execute(
+            "SELECT rootpage FROM sqlite_schema WHERE name = ?", [table]
+        ).fetchone()
+    return (page - 1) * PAGE
+
+
+@pytest.mark.parametrize("table", ["tasks", "tasks_due", "runs", "notices"])
+def test_a_service_stops_at_the_first_damaged_page_of_a_large_store(rig, table):
+    rig.add()
+    rig.other.add_all([SPEC._replace(prompt="p" * (READ_WHOLE // 5))] * 5)
+    rig.other.close()
+    overwrite(rig.folder / DB, root_of(rig.folder, table), bytes(PAGE))
+    before = contents(rig.folder)[DB]
+    rig.start()
+    serving = rig.spawn(rig.service.serve())
+    rig.wait(3600)
+    with pytest.raises(st.Damaged, match=r"samethread\.db is damaged"):
+        serving.result()
+    rig.tasks.close()
+    assert not rig.agent.calls and contents(rig.folder)[DB] == before
+
+
+@pytest.mark.parametrize("value", ["'{'", "'[]'", "'{}'", "NULL", "CAST(x'ff' AS TEXT)"])
+def test_a_record_that_cannot_be_read_names_the_store(tmp_path, value):
+    with st.Tasks.open(tmp_path) as tasks, closing(sqlite3.connect(tmp_path / DB)) as db:
+        tasks.add(SPEC)
+        db.executescript(f"UPDATE tasks SET schedule = {value}")
+        with pytest.raises(st.Damaged, match=r"samethread\.db is damaged"):
+            tasks.list()
+
+
+@pytest.mark.parametrize("name", [DB, WAL])
+def test_a_service_stops_when_its_files_are_deleted_under_it(rig, name):
+    rig.add()
+    rig.start()
+    serving = rig.spawn(rig.service.serve())
+    (rig.folder / name).unlink()
+    rig.wait(3600)
+    assert "deleted or replaced" in str(serving.exception()) and not rig.agent.calls
+
+
+def test_a_link_to_a_store_does_not_let_a_second_service_in(rig, tmp_path_factory):
+    rig.start()
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    (elsewhere / DB).symlink_to(rig.folder / DB)
+    with st.Tasks.open(elsewhere) as tasks, pytest.raises(st.AlreadyServing):
+        tasks.store.claim("second", manual=False)
