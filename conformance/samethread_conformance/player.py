@@ -150,19 +150,20 @@ def calm(player: Player) -> None:
     trace = evolve(session.trace, calm=True)
     player.play(session.world.settings)  # Harmless, and it spends a power cut that was announced.
     player.revive()
-    _catch_up(player, trace)
+    catch_up(player, trace)
     for task in session.views:
         if not session.views[task].enabled:
             player.play(m.Enable(task))
     for slot in sorted(set(filter(None, map(player.next_slot, session.views)))):
         if slot > session.world.now:
             player.wait_until(slot)
-            _catch_up(player, trace)
+            catch_up(player, trace)
     for task in list(session.views):
         player.play(m.History(task))
 
 
-def _catch_up(player: Player, trace: Trace) -> None:
+def catch_up(player: Player, trace: Trace) -> None:
+    """Answer and poll until no run, call or notice is left, or fail with this trace."""
     session = player.session
     waiting = set(session.tasks)
     for _ in range(PATIENCE):

@@ -13,11 +13,12 @@ from samethread_conformance.upsets import Dice
 
 def walk(bench: Bench, seed: int, length: int = 30) -> Failure | None:
     """One world of so many episodes. Returns its failure, shrunk."""
-    failure = bench.attempt(partial(_walk, Random(seed), length))
+    failure = bench.attempt(partial(wander, Random(seed), length))
     return failure and shrink(bench, failure)
 
 
-def _walk(random: Random, length: int, p: Player) -> None:
+def wander(random: Random, length: int, p: Player) -> None:
+    """Play so many random episodes, and then the calm phase."""
     names = episodes.upset_names(p.session.features)
     # With some kinds switched off, the others meet more often.
     kinds = set(random.sample(sorted(set(names)), random.randint(3, len(set(names)))))
