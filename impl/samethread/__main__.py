@@ -1,0 +1,3 @@
+from samethread.cli import main
+
+main(prog_name="samethread")

@@ -1,0 +1,151 @@
+"""One task or run in full, and what to do about a run that is in doubt."""
+
+from samethread import limits, phrases
+from samethread.agents import Agent
+from samethread.cli import home, screen, views
+from samethread.records import Run, Task
+from samethread.runtime import Failed, NotEligible
+from samethread.tasks import Tasks
+
+_HOW_FAR = {
+    "opened": "No turn had been requested, so the agent was given no prompt.",
+    "requested": "A turn may have been requested, and no receipt was saved. It may have run.",
+    "accepted": "The agent accepted the turn, and its end was not seen.",
+}
+_LONG = 2_000
+
+
+def show_task(tasks: Tasks, task: Task, as_json: bool) -> None:
+    run = tasks.store.run(task.run)
+    if as_json:
+        screen.emit(views.task(task) | {"last_run": run and _run_json(tasks, run)})
+        return
+    spec, zone, now = task.spec, task.spec.schedule.zone, tasks.clock.now()
+    agent = [spec.agent, spec.model, f"{spec.access} access"]
+    pause = f"; disabled after {screen.count(spec.pause_after, 'failure')} in a row"
+    screen.fields(
+        ("Task", f"{spec.name} ({task.id})"),
+        ("State", _state(task, now)),
+        ("Schedule", phrases.explain(spec.schedule)),
+        ("Next", "\n".join(screen.when(slot, zone) for slot in views.coming(task, now))),
+        ("Agent", ", ".join(filter(None, agent))),
+        ("Workspace", spec.workspace),
+        ("Timeout", phrases.span(spec.timeout) + pause * bool(spec.pause_after)),
+        ("Follows" if spec.target else "Conversation", home.conversation(task) or "none yet"),
+        ("Until", spec.until),
+        ("Notices", spec.target and ("every run" if spec.policy == "all" else "changes")),
+        ("Prompt", _start_of(spec.prompt)),
+        ("Last result", _start_of(task.result)),
+        ("Last key", task.key),
+    )
+    if task.status == "missed" or (task.status and not run):
+        screen.say()
+        screen.fields(("Last outcome", task.status), ("Reason", task.error))
+    if run:
+        screen.say()
+        _print_run(tasks, run, _start_of(run.text))
+
+
+def show_run(tasks: Tasks, run: Run, as_json: bool) -> None:
+    if as_json:
+        screen.emit(_run_json(tasks, run))
+    else:
+        _print_run(tasks, run, run.text)
+
+
+def outcome(status: str, held: bool) -> str:
+    """`held` is whether any service has the store. Only one that does may call a run uncertain."""
+    return "interrupted" if status == "running" and not held else status
+
+
+def is_overdue(task: Task, now: float) -> bool:
+    return task.due is not None and task.due <= now
+
+
+def took(run: Run) -> str:
+    if run.ended is None or run.outcome == "uncertain":
+        return ""
+    seconds = max(0, run.ended - run.opened)
+    return f"{seconds:.1f}s" if seconds < 100 else f"{seconds / 60:.0f}m"
+
+
+def clock_advice(task: Task) -> str:
+    return (
+        f"the clock was set back, so it is waiting for {screen.when(task.anchor)}; "
+        "disable and enable it to count from now"
+    )
+
+
+def _state(task: Task, now: float) -> str:
+    if not task.enabled:
+        return f"disabled: {task.stopped}" if task.stopped else "disabled"
+    if task.waits_for_clock(now):
+        return f"enabled, but {clock_advice(task)}"
+    since = screen.when(task.due, task.spec.schedule.zone)
+    return f"enabled, and overdue since {since}" if is_overdue(task, now) else "enabled"
+
+
+def _start_of(text: str) -> str:
+    more = f"\n({len(text):,} characters in all; --json has them)" * (len(text) > _LONG)
+    return limits.cut(text, _LONG) + more
+
+
+def _run_json(tasks: Tasks, run: Run) -> views.Json:
+    return views.run(run) | {"doubt": _doubt(tasks, run) or None}
+
+
+def _print_run(tasks: Tasks, run: Run, text: str) -> None:
+    doubt, tokens = _doubt(tasks, run), (run.input_tokens, run.output_tokens)
+    cause = {"schedule": f", for the slot {screen.when(run.slot)}", "manual": ", on request"}
+    duration = f", after {took(run)}" * bool(took(run))
+    place = run.conversation + f", turn {run.turn}" * bool(run.turn)
+    screen.fields(
+        ("Run", run.id),
+        ("Opened", screen.when(run.opened) + cause.get(run.trigger, "")),
+        ("Outcome", outcome(run.outcome, tasks.store.owned()) + duration),
+        ("Conversation", place + f"; it replaced {run.replaced}" * bool(run.replaced)),
+        ("Tokens", "" if None in tokens else "{:,} in, {:,} out".format(*tokens)),
+        ("Answer" if run.outcome == "ok" else "Reason", text),
+        *[("Warning", warning) for warning in run.warnings],
+        ("How far", doubt.get("how_far", "")),
+        ("Agent knows", doubt.get("agent_knows", "")),
+        ("What to do", doubt.get("what_to_do", "")),
+    )
+
+
+def _doubt(tasks: Tasks, run: Run) -> dict[str, str]:
+    state = outcome(run.outcome, tasks.store.owned())
+    if state not in ("uncertain", "interrupted"):
+        return {}
+    task = tasks.store.task(run.task)
+    doubt = {"how_far": _HOW_FAR[run.phase], "agent_knows": _account(run, task)}
+    if not task or task.run != run.id:
+        return doubt
+    name, steps = task.spec.name, []
+    if state == "interrupted":
+        steps.append(
+            f"{screen.command('cancel', name)}, or the next service, ends it as uncertain."
+        )
+    if run.phase != "opened" and run.conversation:
+        steps.append(f"Check what the agent did: {screen.command('open', name)}.")
+    if state == "interrupted" or not task.enabled:
+        steps.append(f"{screen.command('enable', name)} then resumes the schedule.")
+    steps.append(f"Nothing is sent again, unless you ask with {screen.command('run', name)}.")
+    return doubt | {"what_to_do": "\n".join(steps)}
+
+
+def _account(run: Run, task: Task | None) -> str:
+    if not run.conversation or run.phase == "opened":
+        return ""
+    if not run.trigger:
+        return "Nothing: the run was imported, and its turn cannot be told from others."
+
+    async def question(agent: Agent) -> str:
+        if task and task.run == run.id:
+            home.check_home(agent, task)
+        return await agent.account(run.conversation, run.id)
+
+    try:
+        return home.ask(run.agent, question)
+    except (Failed, NotEligible) as error:
+        return f"It could not be asked: {error}"

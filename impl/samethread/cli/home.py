@@ -1,0 +1,172 @@
+"""The data folder, its agents, and the checks that the commands and the MCP tools share."""
+
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from samethread import agents, limits
+from samethread.agents.report import SCHEDULED_RUN
+from samethread.errors import Invalid, Refused
+from samethread.records import Spec, Task
+from samethread.runtime import Completion, Failed, Job, NotEligible, Report
+from samethread.store.sqlite import SqliteStore
+from samethread.tasks import STORE_NAME, Tasks
+
+T = TypeVar("T")
+
+DEFAULT_AGENT = "local"
+OWN_AGENTS = (DEFAULT_AGENT, "echo")
+PATIENCE = 60.0
+"""Seconds that an agent has to answer a question outside a run."""
+SCHEDULED = "this is a scheduled turn, which may look at tasks but not change or run them"
+
+
+def folder() -> Path:
+    if chosen := os.environ.get("SAMETHREAD_HOME"):
+        return Path(os.path.abspath(os.path.expanduser(chosen)))
+    import platformdirs
+
+    return platformdirs.user_data_path("samethread", appauthor=False)
+
+
+def to_read() -> Tasks:
+    # Not `Tasks.open`: a stray schedules.json must go through `import`, which asks for its agent.
+    return Tasks(SqliteStore(folder() / STORE_NAME))
+
+
+def to_change() -> Tasks:
+    refuse_scheduled()
+    return to_read()
+
+
+def refuse_scheduled() -> None:
+    """Keeps a run from scheduling more runs."""
+    if os.environ.get(SCHEDULED_RUN):
+        raise Refused(f"{SCHEDULED} ({SCHEDULED_RUN} is set)")
+    # A turn on Codex's shared server inherits nothing from us, but its commands know their thread.
+    if thread := os.environ.get("CODEX_THREAD_ID"):
+        with to_read() as tasks:
+            if thread in map(conversation, tasks.list("running", limit=None)):
+                raise Refused(SCHEDULED)
+
+
+def conversation(task: Task) -> str:
+    return task.spec.target or task.binding
+
+
+def agent(name: str) -> agents.Agent:
+    return agents.load(name or DEFAULT_AGENT, folder())
+
+
+def ask(name: str, question: Callable[[agents.Agent], Awaitable[T]]) -> T:
+    """Put a question to an agent outside any run, and close the agent again."""
+    import asyncio
+
+    async def asking() -> T:
+        runtime = agent(name)
+        runtime.listener = _Deaf()
+        try:
+            return await asyncio.wait_for(question(runtime), PATIENCE)
+        except TimeoutError:
+            raise Failed(f"{name} did not answer in {PATIENCE:g} seconds") from None
+        finally:
+            await runtime.close()
+
+    return asyncio.run(asking())
+
+
+async def lookup(runtime: agents.Agent, id: str) -> None:
+    await runtime.lookup(Job("", "lookup"), id)
+
+
+def check_home(runtime: agents.Agent, task: Task) -> None:
+    if task.home not in (None, runtime.home):
+        raise Failed(f"the conversation is kept in {task.home}, and the home is now {runtime.home}")
+
+
+def vet(tasks: Tasks, spec: Spec, old: Task | None = None) -> tuple[Spec, list[str]]:
+    """Refuse what could never work, of all that differs from `old`.
+
+    Returns the spec to save, and what the user should know of it.
+    """
+    limits.check_spec(spec)
+    changed = {
+        field
+        for field in Spec._fields
+        if old is None or getattr(spec, field) != getattr(old.spec, field)
+    }
+    if "name" in changed:
+        spec = spec._replace(name=spec.name.strip())
+        namesakes = [*tasks.store.named(spec.name, 2), tasks.store.task(spec.name)]
+        if any(task and not (old and task.id == old.id) for task in namesakes):
+            raise Invalid(f"a task is already called {spec.name!r}")
+    if "workspace" in changed and spec.workspace:
+        spec = spec._replace(workspace=os.path.abspath(os.path.expanduser(spec.workspace)))
+        if not os.path.isdir(spec.workspace):
+            raise Invalid(f"the workspace {spec.workspace} is not a folder")
+    if "agent" in changed and spec.agent not in OWN_AGENTS:
+        agent(spec.agent)
+    if not spec.target:
+        if (spec.until and "until" in changed) or (spec.policy == "all" and "policy" in changed):
+            raise Invalid("a stop condition or notice policy needs a conversation to follow")
+        return spec, _without_model(spec) if changed & {"agent", "model", "target"} else []
+    if spec.model and "model" in changed:
+        raise Invalid("a follow-up cannot choose a model: its conversation has one")
+    return _with_target(spec) if changed & {"agent", "target"} else (spec, [])
+
+
+def _without_model(spec: Spec) -> list[str]:
+    if spec.agent != DEFAULT_AGENT:
+        return []
+    from samethread import config
+
+    try:
+        settings = config.load(folder())
+    except config.ConfigError as error:
+        return [f"Its runs will fail until this is mended: {error}"]
+    if settings.model.base_url and (spec.model or settings.model.name):
+        return []
+    from samethread.agents.local.agent import HOW_TO_SET_A_MODEL
+
+    how = HOW_TO_SET_A_MODEL.format(path=settings.path)
+    return [f"Its runs will fail until a model is set. {how}"]
+
+
+def _with_target(spec: Spec) -> tuple[Spec, list[str]]:
+    try:
+        id = ask(spec.agent, lambda runtime: _find(runtime, spec.target))
+    except NotEligible as error:
+        listing = f"samethread conversations --agent {spec.agent}"
+        raise Invalid(f"cannot follow {spec.target!r}: {error}; see `{listing}`") from None
+    except Failed as error:
+        return spec, [f"The conversation could not be checked, and is taken as an id: {error}"]
+    return spec._replace(target=id), []
+
+
+async def _find(runtime: agents.Agent, name: str) -> str:
+    """The id of the eligible conversation that has this id or title."""
+    try:
+        await lookup(runtime, name)
+    except (NotEligible, Failed):
+        ids = []
+        with suppress(Failed):  # What the lookup said still stands.
+            listed = await runtime.conversations()
+            ids = [each.id for each in listed if each.title == name and not each.archived]
+        if len(ids) > 1:
+            several = f"several conversations are called {name!r}"
+            raise Invalid(f"{several}; give an id: {', '.join(ids[:5])}") from None
+        if not ids:
+            raise
+        return ids[0]
+    return name
+
+
+class _Deaf:
+    def completed(self, completion: Completion) -> None: ...
+
+    def reported(self, run: str, conversation: str, report: Report) -> bool:
+        return False
+
+    def stopped(self, reason: str, run: str | None = None) -> None: ...

@@ -1,0 +1,60 @@
+"""Records as JSON, for `--json`, the MCP tools and the notice command."""
+
+from typing import Any
+
+from samethread import phrases, schedules
+from samethread.cli.home import conversation
+from samethread.decide.slots import slot_after
+from samethread.records import Missed, Notice, Run, Task
+
+Json = dict[str, Any]
+
+
+def time(at: float | None) -> str | None:
+    """RFC 3339, in UTC."""
+    return None if at is None else schedules.iso(at).replace(".000Z", "Z")
+
+
+def coming(task: Task, now: float) -> list[float]:
+    """The next few slots that are not overdue."""
+    slots: list[float] = []
+    slot = task.due if task.due is None or task.due > now else slot_after(task, now)
+    while slot is not None and len(slots) < 3:
+        slots.append(slot)
+        slot = slot_after(task, slot)
+    return slots
+
+
+def task(task: Task) -> Json:
+    spec = task.spec
+    return {
+        "id": task.id,
+        **spec._asdict(),
+        "schedule": phrases.words(spec.schedule),
+        "zone": spec.schedule.zone,
+        "created": time(task.created),
+        "enabled": task.enabled,
+        "stopped": task.stopped,
+        "next": time(task.due),
+        "conversation": conversation(task),
+        "status": task.status,
+        "run": task.run,
+        "ran": time(task.ran),
+        "error": task.error,
+        "result": task.result,
+        "key": task.key,
+        "failures": task.failures,
+    }
+
+
+def run(run: Run) -> Json:
+    return run._asdict() | {name: time(getattr(run, name)) for name in ("slot", "opened", "ended")}
+
+
+def missed(missed: Missed) -> Json:
+    times = {name: time(getattr(missed, name)) for name in ("first", "last", "at")}
+    return {**missed._asdict(), **times, "outcome": "missed"}
+
+
+def notice(notice: Notice) -> Json:
+    return notice._asdict() | {"at": time(notice.at), "title": notice.title, "body": notice.body}
