@@ -155,3 +155,10 @@ def test_a_link_to_a_store_does_not_let_a_second_service_in(rig, tmp_path_factor
     (elsewhere / DB).symlink_to(rig.folder / DB)
     with st.Tasks.open(elsewhere) as tasks, pytest.raises(st.AlreadyServing):
         tasks.store.claim("second", manual=False)
+
+
+def test_a_service_that_fails_to_start_holds_no_lock(rig):
+    (rig.folder / f"{DB}.service").mkdir()
+    with pytest.raises(st.StoreError, match="cannot lock the store"):
+        rig.start()
+    assert rig.other.service() is None

@@ -9,6 +9,7 @@ from samethread.clock import Clock
 from samethread.errors import Damaged, StoreError
 from samethread.records import Notice
 from samethread.runtime import Failed
+from samethread.service.lines import describe
 from samethread.store import Store
 
 log = logging.getLogger("samethread")
@@ -115,7 +116,7 @@ class Courier:
             raise
         except BaseException as error:
             # Other libraries' messages may quote a channel's address, which holds its secret.
-            why = (isinstance(error, Failed) and str(error)) or type(error).__name__
+            why = describe(error) if isinstance(error, Failed) else type(error).__name__
         if shift != self._shift:
             return False
         if why:

@@ -209,7 +209,9 @@ class Engine:
         try:
             line = self.lines.get(record.agent) or self._connect(record.agent)
             live = Live(record, task, limits.cut(line.runtime.home, limits.PATH), deadline)
-        except Exception as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # A plug-in may well call sys.exit as it is imported.
             run = self.open[record.id] = OpenRun(Live(record, task, None, deadline))
             text = f"Could not reach the agent: {describe(error)}"
             self._apply(run, runs.end(run.live, "failed", text, record.opened))

@@ -180,7 +180,7 @@ class Line:
 def describe(error: BaseException) -> str:
     try:
         text = str(error)
-    except Exception:
+    except BaseException:
         text = ""
     if not (text and isinstance(error, (Failed, Uncertain))):
         text = f"{type(error).__name__}: {text}".removesuffix(": ")
@@ -191,7 +191,7 @@ async def _heedless(name: str, call: Callable[[], Awaitable[object]]) -> None:
     """Make a call whose answer decides nothing."""
     try:
         await call()
-    except (KeyboardInterrupt, asyncio.CancelledError, GeneratorExit):
+    except (KeyboardInterrupt, asyncio.CancelledError):
         raise
     except BaseException as error:
         log.warning("The runtime's %s failed: %r", name, describe(error))

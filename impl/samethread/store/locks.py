@@ -27,6 +27,7 @@ class Locks:
         try:
             return self._claim(owner, manual)
         except (OSError, sqlite3.Error) as error:
+            self.release()
             raise StoreError(f"cannot lock the store {self._store}: {error}") from error
 
     def release(self) -> None:
