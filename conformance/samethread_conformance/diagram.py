@@ -6,12 +6,12 @@ from textwrap import wrap
 from typing import Literal, get_args
 
 from attrs import frozen
-from samethread_model import events as e
-from samethread_model import messages as m
 
 from samethread_conformance.story import of_action, of_step, of_view, printable
 from samethread_conformance.subject import PowerCut
 from samethread_conformance.trace import Step, Trace
+from samethread_model import events as e
+from samethread_model import messages as m
 
 Lane = Literal["User", "Scheduler", "Runtime"]
 LANES: tuple[Lane, ...] = get_args(Lane)

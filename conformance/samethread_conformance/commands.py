@@ -1,0 +1,174 @@
+"""`samethread-spec test`, `replay` and `vectors`.
+
+Each imports what it needs as it runs, since Hypothesis and the scheduler would slow `--help`.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from samethread_conformance.subject import Subject
+
+REFERENCE = "samethread_conformance.reference:Reference"
+
+_input = click.Path(exists=True, dir_okay=False, path_type=Path)
+_output = click.Path(dir_okay=False, writable=True, path_type=Path)
+_folder = click.Path(file_okay=False, writable=True, path_type=Path)
+_command = click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
+_subject = click.option(
+    "--subject", metavar="MODULE:NAME", help="Test a Python subject in process: NAME() returns it."
+)
+
+
+def _words(_: object, __: object, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(word for value in values for word in value.replace(",", " ").split())
+
+
+def _names(flag: str, help: str) -> Callable[[Any], Any]:
+    return click.option(flag, metavar="NAME,...", multiple=True, callback=_words, help=help)
+
+
+@click.command()
+@click.option(
+    "--profile",
+    metavar="quick|ci|soak",
+    default="quick",
+    help="How long the state machine searches.  [default: quick]",
+)
+@click.option("--seed", type=click.IntRange(0), help="Repeat a search.  [default: random]")
+@_names("--features", "Test core and these features.  [default: all that are claimed]")
+@_names("--only", "Test these rules, or play these scenarios. * stands for any text.")
+@click.option("--scenario", "files", type=_input, multiple=True, help="Play this file instead.")
+@click.option("--scenarios/--no-scenarios", default=True, help="Whether to play the scenarios.")
+@click.option("--machine/--no-machine", default=True, help="Whether to run the state machine.")
+@click.option("--known-failures", type=_input, help="A list of rules that are known to be broken.")
+@click.option("--junit", type=_output, help="Write a report in JUnit XML.")
+@click.option("--json", type=_output, help="Write a report in JSON.")
+@click.option("--html", type=_output, help="Write a report in HTML, with diagrams.")
+@click.option(
+    "--traces",
+    type=_folder,
+    default="samethread-traces",
+    show_default=True,
+    help="Where failing traces go.",
+)
+@click.option("--database", type=_folder, help="Keep failing examples here, and try them first.")
+@click.option(
+    "--jobs", type=click.IntRange(1), help="Processes.  [default: 1, and one a core for soak]"
+)
+@_subject
+@_command
+def test(
+    known_failures: Path | None,
+    junit: Path | None,
+    json: Path | None,
+    html: Path | None,
+    traces: Path,
+    jobs: int | None,
+    subject: str | None,
+    command: tuple[str, ...],
+    **choices: Any,
+) -> None:
+    """Test a scheduler against the model: the scenarios, then the state machine.
+
+    COMMAND starts its adapter, which speaks JSON lines on stdio. Without one, this tests
+    samethread's own scheduler.
+
+    Exit codes: 0 conforming, 1 not conforming, 2 could not test.
+    """
+    from samethread_conformance.plan import Plan, read_known_failures
+    from samethread_conformance.reports import data, page, terminal
+    from samethread_conformance.reports import junit as xml
+    from samethread_conformance.suite import run_suite
+
+    make, named = _choose(subject, command)
+    plan = Plan(
+        known_failures=read_known_failures(known_failures) if known_failures else (),
+        jobs=jobs or (_cores() if choices["profile"].lower() == "soak" else 1),
+        **choices,
+    )
+    asked = [(junit, xml.render), (json, data.render), (html, page.render)]
+    reports = [(path, render) for path, render in asked if path]
+    for path, _ in reports:  # A bad path should be known before the search, not after it.
+        path.parent.mkdir(parents=True, exist_ok=True)
+    click.echo(f"Profile {plan.profile}, seed {plan.seed}.\n")
+    with terminal.progress_bar() as progress:
+        results = run_suite(make, plan, progress)
+    try:
+        results.save_traces(traces)
+    finally:
+        terminal.show(results, named)
+    for path, render in reports:
+        path.write_text(render(results, named), encoding="utf-8")
+    sys.exit(results.exit)
+
+
+@click.command()
+@click.argument("file", type=_input)
+@_subject
+@_command
+def replay(file: Path, subject: str | None, command: tuple[str, ...]) -> None:
+    """Play the events of a saved trace against a scheduler, and judge it again.
+
+    Exit codes: 0 no rule is broken, 1 one is, 2 the trace could not be played in full.
+    """
+    from samethread_conformance.bench import Bench
+    from samethread_conformance.codec import Malformed
+    from samethread_conformance.results import Exit
+    from samethread_conformance.story import printable
+    from samethread_conformance.trace import load
+
+    make, _ = _choose(subject, command)
+    try:
+        trace = load(file)
+    except Malformed as error:
+        raise Malformed(f"{file}: {error}") from None
+    with Bench(make()) as bench:
+        failure, impossible = bench.replay(trace)
+    name, events = printable(bench.subject.name), len(trace.steps)
+    if failure:
+        click.echo(printable(str(failure)))
+        sys.exit(Exit.NOT_CONFORMING)
+    if impossible or not bench.tested:
+        why = f"{impossible} of its {events} events cannot happen to {name}"
+        click.echo(f"Could not replay the trace: {why if impossible else 'it tests no rule'}.")
+        sys.exit(Exit.COULD_NOT_TEST)
+    click.echo(f"{name} broke no rule in the trace's {events} events.")
+
+
+@click.command()
+@click.argument("folder", type=_folder, metavar="DIR")
+def vectors(folder: Path) -> None:
+    """Export the scenarios, a lawful trace of each, and calendar cases as versioned JSON."""
+    from samethread_conformance.vectors import export
+
+    click.echo(f"Wrote {export(folder)} files to {folder}.")
+
+
+def _choose(
+    subject: str | None, command: tuple[str, ...]
+) -> tuple[Callable[[], "Subject"], list[str]]:
+    """What makes the subject, and the arguments that would name it again."""
+    if subject and command:
+        raise click.UsageError("give --subject or a command, not both")
+    if command:
+        from samethread_conformance.stdio import StdioSubject
+
+        return partial(StdioSubject, command), ["--", *command]
+    if subject:
+        sys.path.append(os.getcwd())
+    try:
+        return resolve_name(subject or REFERENCE), ["--subject", subject] if subject else []
+    except (ImportError, AttributeError, ValueError) as error:
+        raise click.BadParameter(str(error), param_hint="--subject") from None
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,0 +1,92 @@
+"""What a run of the suite is to do, and which rules and scenarios that selects."""
+
+import secrets
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from attrs import field, frozen
+
+from samethread_conformance.codec import Malformed
+from samethread_conformance.machine import PROFILES
+from samethread_conformance.scenario import Scenario, built_in, load
+from samethread_conformance.scenario.reader import read_text
+from samethread_conformance.scenario.words import one_of
+from samethread_model.rules import FEATURES, RULES, Feature, Rule
+
+
+def _seed(seed: int | None) -> int:
+    return secrets.randbelow(10**6) if seed is None else seed
+
+
+def _profile(name: str) -> str:
+    return one_of(name, PROFILES, "profile")
+
+
+def _features(names: Iterable[str]) -> tuple[Feature, ...]:
+    named = {one_of(name, FEATURES, "feature") for name in names}
+    return tuple(feature for feature in FEATURES if feature in named)
+
+
+def _rule_names(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(one_of(name, RULES, "rule") for name in names)
+
+
+@frozen(kw_only=True)
+class Plan:
+    profile: str = field(default="quick", converter=_profile)
+    seed: int = field(default=None, converter=_seed)
+    """A random one unless it is given."""
+    features: tuple[Feature, ...] = field(default=(), converter=_features)
+    """Test core and these, instead of all that the scheduler claims."""
+    only: tuple[str, ...] = ()
+    """Names of rules or scenarios, with `*` for any text."""
+    files: tuple[Path, ...] = ()
+    """Scenarios to play instead of the suite."""
+    scenarios: bool = True
+    machine: bool = True
+    known_failures: frozenset[str] = field(default=frozenset(), converter=_rule_names)
+    database: Path | None = None
+    """Where Hypothesis keeps failing examples, to try them first next time."""
+    jobs: int = 1
+    """How many processes share the state machine's examples. It changes nothing that is played."""
+
+
+@frozen
+class Selection:
+    rules: frozenset[Rule]
+    """Those that must be exercised, if their feature is tested."""
+    scenarios: tuple[Scenario, ...]
+    machine: bool
+
+
+def select(plan: Plan) -> Selection:
+    rules = set() if plan.only or plan.files else set(RULES.values())
+    named = [load(path) for path in plan.files]
+    for pattern in map(str.lower, plan.only):
+        found = [rule for name, rule in RULES.items() if fnmatchcase(name, pattern)]
+        stories = [each for each in built_in() if _is_named(each, pattern) and not found]
+        if not found and not stories:
+            one_of(pattern, [*RULES, *(each.name for each in built_in())], "rule or scenario")
+        rules.update(found)
+        named += stories
+    chosen = [each for each in built_in() if not rules.isdisjoint(each.rules)] + named
+    scenarios = {each.name: each for each in chosen if plan.scenarios}
+    return Selection(
+        frozenset(rules.union(*(each.rules for each in named))),
+        tuple(scenarios.values()),
+        plan.machine and bool(rules),
+    )
+
+
+def _is_named(scenario: Scenario, pattern: str) -> bool:
+    return fnmatchcase(scenario.name, pattern) or fnmatchcase(scenario.name, f"*/{pattern}")
+
+
+def read_known_failures(path: Path) -> frozenset[str]:
+    """A file of rule names, in which `#` begins a comment."""
+    try:
+        lines = read_text(path).splitlines()
+        return _rule_names(name for line in lines for name in line.partition("#")[0].split())
+    except Malformed as error:
+        raise Malformed(f"{path}: {error}") from None

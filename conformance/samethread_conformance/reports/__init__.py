@@ -1,0 +1,1 @@
+"""The results of the suite, for people and for programs."""

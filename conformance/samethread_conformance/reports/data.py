@@ -1,0 +1,54 @@
+"""The report as JSON."""
+
+import json
+from collections.abc import Sequence
+
+from samethread_conformance.reports.wording import command, conclusion
+from samethread_conformance.results import Found, Results
+from samethread_conformance.trace import dumps
+from samethread_model.rules import FEATURES, RULES
+
+VERSION = 1
+
+
+def render(results: Results, subject: Sequence[str]) -> str:
+    report = {
+        "samethread-report": VERSION,
+        "subject": results.subject,
+        "verdict": results.exit.name.lower().replace("_", " "),
+        "conclusion": conclusion(results),
+        "error": results.error,
+        "profile": results.plan.profile,
+        "seed": results.plan.seed,
+        "examples": results.examples,
+        "events": results.events,
+        "seconds": round(results.seconds, 2),
+        "features": {feature: results.feature_verdict(feature) for feature in FEATURES},
+        "rules": {
+            name: {
+                "feature": rule.feature,
+                "verdict": results.verdict(rule),
+                "tested": results.tested[rule],
+            }
+            for name, rule in RULES.items()
+        },
+        "scenarios": {
+            played.scenario.name: {"outcome": played.outcome, "reason": played.reason or None}
+            for played in results.scenarios
+        },
+        "failures": [_failure(results, found, subject) for found in results.failures.values()],
+    }
+    return json.dumps(report, indent=1) + "\n"
+
+
+def _failure(results: Results, found: Found, subject: Sequence[str]) -> dict[str, object]:
+    failure = found.failure
+    return {
+        "rules": [rule.name for rule in failure.rules],
+        "known": results.is_known(found),
+        "scenario": found.scenario,
+        "allowed": failure.allowed,
+        "happened": failure.happened,
+        "command": command(found, subject),
+        "trace": json.loads(dumps(failure.trace)),
+    }

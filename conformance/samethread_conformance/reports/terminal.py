@@ -1,0 +1,74 @@
+"""The report in a terminal: each failure, a table of rules, and the conclusion."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from samethread_conformance import suite
+from samethread_conformance.reports.wording import account, conclusion, effort
+from samethread_conformance.results import Exit, Results, Verdict
+from samethread_conformance.story import printable
+from samethread_model.rules import FEATURES, RULES
+
+_STYLES: dict[Verdict, str] = {
+    "broken": "bold red",
+    "listed but passes": "bold red",
+    "not exercised": "yellow",
+    "known failure": "yellow",
+    "not selected": "dim",
+    "passed": "green",
+    "not claimed": "dim",
+}
+_ENDINGS = {Exit.CONFORMING: "green", Exit.NOT_CONFORMING: "red", Exit.COULD_NOT_TEST: "yellow"}
+
+
+@contextmanager
+def progress_bar() -> Iterator[suite.Progress]:
+    console = Console(stderr=True)
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        row = bar.add_task("Starting", total=None)
+        yield lambda stage, done, of: bar.update(row, description=stage, completed=done, total=of)
+
+
+def show(results: Results, subject: Sequence[str]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+
+    def say(text: str, style: str = "") -> None:
+        console.print(text, style=style, soft_wrap=True)
+
+    for found in results.failures.values():
+        if not results.is_known(found):
+            heading, _, rest = account(found, subject).partition("\n")
+            say(heading, "bold red")
+            say(f"{rest}\n")
+    if results.tested or results.failures:
+        console.print(_table(results))
+        say("")
+    for played in results.scenarios:
+        # The table already says which features were left out.
+        if played.outcome != "passed" and not played.reason.startswith("it needs"):
+            say(printable(f"{played.scenario.name}: {played.outcome}: {played.reason}"), "dim")
+    say(effort(results))
+    say(conclusion(results), f"bold {_ENDINGS[results.exit]}")
+
+
+def _table(results: Results) -> Table:
+    table = Table("Rule", Column("Tested", justify="right"), "Verdict", box=None, pad_edge=False)
+    for feature in FEATURES:
+        table.add_row(Text(feature, "bold"), "", _styled(results.feature_verdict(feature)))
+        for rule in RULES.values():
+            verdict = results.verdict(rule)
+            if rule.feature == feature and verdict not in ("not claimed", "not selected"):
+                table.add_row(f"  {rule.name}", f"{results.tested[rule]:,}", _styled(verdict))
+    return table
+
+
+def _styled(verdict: Verdict) -> Text:
+    return Text(verdict, _STYLES[verdict])
