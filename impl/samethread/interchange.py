@@ -124,7 +124,7 @@ def _spec(theirs: _Fields, ours: _Fields, agent: str | None, zone: str) -> Spec:
     if "agent" in ours.values:
         agent = ours.text("agent")
     if agent is None:
-        raise Invalid("it names no agent, so say which one has its conversations")
+        raise Invalid("it names no agent; say which one has its conversations, as with --agent")
     zone = ours.get("zone", lambda _: zone_name(ours.text("zone")), zone)
     follows = theirs.choice("mode", "cron", "followup") == "followup"
     spec = Spec(
