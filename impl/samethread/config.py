@@ -21,6 +21,14 @@ APPROVALS = ("writes", "always", "never")
 SHORTEST_SECRET = 8
 """Shorter values are flags and placeholders, and hiding them would garble ordinary text."""
 
+HOW_TO_SET_A_MODEL = """Write in {path}:
+
+    [model]
+    name = "the model's name"
+    base_url = "http://127.0.0.1:8080/v1"  # any OpenAI-compatible server
+
+To try samethread without a model, use --agent echo."""
+
 
 class ConfigError(Failed):
     """The settings cannot be used. The message names the file and the key."""

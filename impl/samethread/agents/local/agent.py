@@ -14,16 +14,8 @@ from samethread.agents.local.exchange import Answer, Approver, Exchange, clip
 from samethread.agents.local.records import ECHO, Conversation, Status
 from samethread.agents.local.store import MAX_LABEL, Conversations
 from samethread.agents.report import BadReport
-from samethread.config import Config, ConfigError
+from samethread.config import HOW_TO_SET_A_MODEL, Config, ConfigError
 from samethread.runtime import Completion, Failed, Job, NotEligible, Report, Settings
-
-HOW_TO_SET_A_MODEL = """Write in {path}:
-
-    [model]
-    name = "the model's name"
-    base_url = "http://127.0.0.1:8080/v1"  # any OpenAI-compatible server
-
-To try samethread without a model, use --agent echo."""
 
 
 @frozen
