@@ -60,7 +60,7 @@ def fail_commit(rig, number, error):
 @pytest.mark.parametrize(("commit", "sent"), [(1, []), (2, ["create"])])
 def test_no_call_leaves_with_a_failed_commit(rig, commit, sent):
     rig.add()
-    rig.start()
+    rig.start(retention=None)  # Pruning has a commit of its own.
     fail_commit(rig, commit, st.StoreError("I/O error"))
     rig.wait(3600)
     assert [call[0] for call in rig.agent.calls] == sent

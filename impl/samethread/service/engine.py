@@ -1,7 +1,7 @@
 """Applies decisions, commits their writes in groups, and only then lets their calls go.
 
 An event changes its run in memory at once. The write and the calls wait for `_flush`, which runs
-once per turn of the event loop. If a commit fails they go on waiting, and each poll tries again.
+two turns of the event loop later. If a commit fails they go on waiting, and each poll tries again.
 """
 
 import asyncio
@@ -128,7 +128,8 @@ class Engine:
     def _flush_soon(self) -> None:
         if not self._flush_asked and not self._trouble:
             self._flush_asked = True
-            self._loop.call_soon(self._guarded, self._flush)
+            # A turn later than it could be, so that what this turn sets off shares the commit.
+            self._loop.call_soon(self._loop.call_soon, self._guarded, self._flush)
 
     def _flush(self) -> None:
         """The one place where calls leave, and it is after the commit."""

@@ -12,6 +12,9 @@ Row = tuple[Any, ...]
 
 STATE = Task._fields[Task._fields.index("anchor") :]
 TASK = ("id", *Spec._fields, "created", "imported", "origin", *STATE, "folded")
+PROGRESS = Run._fields[Run._fields.index("conversation") :]
+LISTS = frozenset({"spent", "warnings"})
+"""The fields of `STATE` and `PROGRESS` that SQLite cannot take as they are."""
 
 
 def of_task(task: Task) -> Row:

@@ -13,25 +13,11 @@ from samethread.store import Filter, file, rows
 from samethread.store.locks import Locks
 from samethread.store.rows import Row
 from samethread.store.tally import Tally
+from samethread.store.writer import Writer, insert
 
 T = TypeVar("T")
 
-
-def _insert(table: str, columns: Sequence[str], updated: Sequence[str] = ()) -> str:
-    sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-    updates = ", ".join(f"{column} = excluded.{column}" for column in updated)
-    return f"{sql} ON CONFLICT (id) DO UPDATE SET {updates}" if updated else sql
-
-
-_DEFINE = _insert("tasks", rows.TASK, rows.TASK[1:])
-_UPDATE = f"UPDATE tasks SET {', '.join(f'{column} = ?' for column in rows.STATE)} WHERE id = ?"
-_SAVE: dict[type, tuple[str, Any]] = {
-    Task: (_UPDATE, lambda task: (*rows.of_state(task), task.id)),
-    Run: (_insert("runs", Run._fields, Run._fields[7:]), rows.of_run),
-    Missed: (_insert("missed", Missed._fields), tuple),
-    Notice: (_insert("notices", Notice._fields), rows.of_notice),
-    Request: (_insert("requests", Request._fields), tuple),
-}
+_DEFINE = insert("tasks", rows.TASK, rows.TASK[1:])
 
 # Each filter has an index, so that no listing grows with the store.
 _FILTERS: dict[Filter, tuple[str, str]] = {
@@ -53,6 +39,11 @@ class SqliteStore:
         self._inodes = file.inodes(self.path)
         self._wait: float | None = None
         self._changes = 0
+        self._writer = Writer()
+        self._version: list[Row] = []
+        """Changes whenever another connection has committed."""
+        self._committed = False
+        """Whether our latest transaction was."""
 
     def begin(self, wait: float) -> None:
         if wait != self._wait:
@@ -62,15 +53,24 @@ class SqliteStore:
             raise Damaged(f"{self.path} or its -wal file was deleted or replaced while in use")
         self._sql("BEGIN IMMEDIATE")
         self._changes = self._db.total_changes
+        try:
+            version = self._sql("PRAGMA data_version")
+        except BaseException:
+            self.rollback()
+            raise
+        if version != self._version or not self._committed:
+            self._writer.forget()
+        self._version, self._committed = version, False
 
     def commit(self) -> None:
         if self._db.total_changes == self._changes:
             self._sql("COMMIT")
-            return
-        self._sql("UPDATE tally SET commits = commits + 1")
-        commits = self._sql("SELECT commits FROM tally")[0][0]
-        self._sql("COMMIT")
-        self._tally.write(commits)
+        else:
+            self._sql("UPDATE tally SET commits = commits + 1")
+            commits = self._sql("SELECT commits FROM tally")[0][0]
+            self._sql("COMMIT")
+            self._tally.write(commits)
+        self._committed = True
 
     def rollback(self) -> None:
         if self._db.in_transaction:
@@ -82,17 +82,15 @@ class SqliteStore:
         self.release()
 
     def define(self, tasks: Iterable[Task]) -> None:
+        self._writer.forget()
         self._many(_DEFINE, map(rows.of_task, tasks))
 
     def save(self, records: Iterable[Record]) -> None:
-        kinds: dict[type, list[Record]] = {}
-        for record in records:
-            kinds.setdefault(type(record), []).append(record)
-        for kind, batch in kinds.items():
-            sql, row = _SAVE[kind]
-            self._many(sql, map(row, batch))
+        for sql, values in self._remembered().statements(records):
+            self._many(sql, values)
 
     def remove(self, task: str) -> None:
+        self._writer.forget()
         self._sql("DELETE FROM tasks WHERE id = ?", (task,))
         self.mark(task)
 
@@ -125,11 +123,8 @@ class SqliteStore:
         return self._decode(rows.to_task, found)[0] if found else None
 
     def tasks_by_id(self, ids: Sequence[str]) -> dict[str, Task]:
-        found: list[Row] = []
-        for start in range(0, len(ids), 500):  # A statement takes only so many values.
-            some = tuple(ids[start : start + 500])
-            found += self._sql(f"SELECT * FROM tasks WHERE id IN ({'?,' * len(some)}NULL)", some)
-        return {task.id: task for task in self._decode(rows.to_task, found)}
+        known = self._remembered().tasks
+        return {id: task for id in ids if (task := known.get(id) or self.task(id))}
 
     def named(self, name: str, limit: int) -> list[Task]:
         sql = "SELECT * FROM tasks WHERE folded = ? ORDER BY name != ?, position LIMIT ?"
@@ -139,7 +134,10 @@ class SqliteStore:
         where, order = _FILTERS[only]
         sql = f"SELECT * FROM tasks {where} ORDER BY {order} LIMIT :limit OFFSET :offset"
         found = self._sql(sql, {"now": now, "limit": _limit(limit), "offset": offset})
-        return self._decode(rows.to_task, found)
+        tasks = self._decode(rows.to_task, found)
+        if only == "overdue" and self._db.in_transaction:  # Each is about to be saved.
+            self._writer.tasks.update({task.id: task for task in tasks})
+        return tasks
 
     def count(self, only: Filter, now: float) -> int:
         return int(self._sql(f"SELECT count(*) FROM tasks {_FILTERS[only][0]}", {"now": now})[0][0])
@@ -185,6 +183,13 @@ class SqliteStore:
 
     def owned(self) -> bool:
         return self._locks.owned()
+
+    def _remembered(self) -> Writer:
+        """What the writer remembers is known to be true only within a transaction."""
+        if not self._db.in_transaction:
+            self._writer.forget()
+            self._committed = False
+        return self._writer
 
     def _newest(self, table: str, task: str | None, limit: int | None) -> list[Row]:
         where = "" if task is None else "WHERE task = :task"
