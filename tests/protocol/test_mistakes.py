@@ -7,6 +7,8 @@ from samethread_conformance.subject import AdapterError
 from samethread_model import messages as m
 from tests.protocol.adapters import BOOT, LOOKUP, REST, hello, say
 
+MISSED = {"type": "missed", "first": BOOT.now * 1000, "last": BOOT.now * 1000, "count": 1}
+VIEW = {"task": "a", "name": "a", "enabled": True, "history": [MISSED]}
 AT_START = {
     "stray output": ("echo Listening on 3000; wait", "log to stderr", "Listening on 3000"),
     "a newer version": (f"{hello(protocol=2, colour='red')}; wait", "version 2", "speaks 1"),
@@ -28,6 +30,9 @@ IN_REPLY = {
     "a missing field": (say(type="rest"), "required field missing @ $.tasks"),
     "a wrong type": (say(type="group", task="a", id="1", conversation="c"), "found '1' @ $.id"),
     "a map of tasks": (say(type="rest", tasks={}), "`tasks` must be an array"),
+    "a nil slice of tasks": (say(type="rest", tasks=None), "`tasks` must be an array"),
+    "ids for tasks": (say(type="rest", tasks=["digest"]), "array of objects"),
+    "milliseconds": (say(type="rest", tasks=[VIEW]), "`first` must be from 0 to", "seconds"),
     "a second hello": (hello(), "second `hello`"),
     "an early exit": ("exit 0", "exited with status 0 before its `rest`"),
     "a signal": ("kill -9 $$", "died of signal 9"),

@@ -88,8 +88,8 @@ def _type(schema: Schema) -> str:
     match schema:
         case {"const": value}:
             return f"`{value}`"
-        case {"minimum": least, "maximum": most}:
-            return f"integer, {least} to {most:,}"
+        case {"minimum": 1, "maximum": most}:  # An instant's limits would only be noise.
+            return f"integer, 1 to {most:,}"
         case {"enum": values}:
             return _listed(values, "or")
         case {"$ref": reference}:

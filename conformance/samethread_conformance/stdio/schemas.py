@@ -60,6 +60,8 @@ class _Writer:
         required, docs = list(properties), dict(_field_docs(cls))
         for field in attrs.fields(cls):
             schema = properties[field.name] = {**self._of(field.type), **field.metadata}
+            if allowed := wire.SECONDS.get(field.name):
+                schema.update(minimum=allowed[0], maximum=allowed[-1])
             if field.name in docs:
                 schema["description"] = docs[field.name]
             if self._always_there(cls, field):

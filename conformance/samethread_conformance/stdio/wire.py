@@ -7,7 +7,7 @@ import json
 from functools import lru_cache
 from typing import Any
 
-from attrs import field, fields, frozen
+from attrs import field, frozen
 
 from samethread_conformance.codec import Malformed, decode, encode
 from samethread_conformance.subject import PowerCut
@@ -24,10 +24,14 @@ MAX_CALLS = 500
 """Between a message and its `rest`."""
 FOLLOW_UP_ONLY = "stop_when", "policy"
 """Fields of a `Spec` that have a value even when nothing reads them."""
-
-
-def _seconds(most: int) -> dict[str, int]:
-    return {"minimum": 1, "maximum": most}
+SECONDS = {
+    "poll": range(1, 2 * MINUTE + 1),
+    "retry": range(1, HOUR + 1),
+    "grace": range(1, HOUR + 1),
+    "retention": range(1, 36_500 * DAY + 1),
+    **dict.fromkeys(("slot", "opened", "finished", "first", "last"), range(10**10 + 1)),
+}
+"""What an adapter's periods and instants may be. Milliseconds mostly fall outside."""
 
 
 @frozen
@@ -39,15 +43,15 @@ class Hello:
     """The version of this protocol."""
     name: str
     """The scheduler's name, for reports."""
-    poll: int = field(metadata=_seconds(2 * MINUTE))
+    poll: int
     """The polling period in seconds: see [Time](#time)."""
     features: frozenset[Feature] = frozenset()
     """The features that the scheduler claims. `core` goes without saying."""
-    retry: int = field(default=Terms().retry, metadata=_seconds(HOUR))
+    retry: int = Terms().retry
     """`durable-notices`: the longest wait, in seconds, before a failed notice is sent again."""
-    grace: int = field(default=Terms().grace, metadata=_seconds(HOUR))
+    grace: int = Terms().grace
     """`deadlines`: exactly how many seconds a cancelled or timed-out run waits for its turn."""
-    retention: int = field(default=Terms().retention, metadata=_seconds(36_500 * DAY))
+    retention: int = Terms().retention
     """`ledger`: for how many seconds history is kept, at least."""
     restarts: bool = False
     """Whether the adapter takes `crash`: see [Crashes](#crashes)."""
@@ -135,10 +139,13 @@ def read_reply(line: bytes) -> FromAdapter:
     # Another version may have other fields, so this goes before any complaint about those.
     if data.get("type") == "hello" and (version := data.get("protocol", VERSION)) != VERSION:
         raise Malformed(f"it has protocol version {version!r:.20}, and this kit speaks {VERSION}")
+    _check_array(data, "features", str)
+    for view in _check_array(data, "tasks", dict):
+        for entry in _check_array(view, "history", dict):
+            _check_seconds(entry)
     reply: FromAdapter = decode(data, FromAdapter)
-    _check_arrays(data)
     if isinstance(reply, Hello):
-        _check_periods(reply)
+        _check_seconds(data)
     return reply
 
 
@@ -161,20 +168,17 @@ def _object(line: bytes) -> dict[str, Any]:
     return data
 
 
-def _check_arrays(data: dict[str, Any]) -> None:
+def _check_array(data: dict[str, Any], name: str, of: type) -> list[Any]:
     """cattrs takes anything iterable, such as the `{}` that JavaScript makes of a Map."""
-    found: dict[str, object] = {name: data[name] for name in ("features", "tasks") if name in data}
-    for view in data.get("tasks", ()):
-        if view.get("history") is not None:
-            found["history"] = view["history"]
-    for name, value in found.items():
-        if not isinstance(value, list):
-            raise Malformed(f"`{name}` must be an array")
+    items = data.get(name)
+    if items is None and (name not in data or name == "history"):
+        return []
+    if not isinstance(items, list) or not all(isinstance(each, of) for each in items):
+        raise Malformed(f"`{name}` must be an array of {'strings' if of is str else 'objects'}")
+    return items
 
 
-def _check_periods(hello: Hello) -> None:
-    for each in fields(Hello):
-        if "maximum" in each.metadata:
-            least, most = each.metadata["minimum"], each.metadata["maximum"]
-            if not least <= getattr(hello, each.name) <= most:
-                raise Malformed(f"`{each.name}` must be from {least} to {most} seconds")
+def _check_seconds(data: dict[str, Any]) -> None:
+    for name, allowed in SECONDS.items():
+        if isinstance(value := data.get(name), int) and value not in allowed:
+            raise Malformed(f"`{name}` must be from {allowed[0]} to {allowed[-1]:,} seconds")
