@@ -104,7 +104,7 @@ class Core:
                 task = task.must(r.OWN_TURN_FINISHES, turn=answer.value, early=frozenset())
                 ok = dict(run.early).get(answer.value or "")
                 if ok is None:
-                    yield Heard(task)
+                    yield Heard(task, tests=(r.GROUPED_ONCE,) if run.created else ())
                 else:
                     yield Heard(self.turn_ended(task, ok), r.EARLY_COMPLETION_COUNTS)
             case "start", result:
