@@ -10,18 +10,18 @@ from typing import Any, Literal, get_args, get_origin
 
 import attrs
 
+from samethread_conformance import limits
 from samethread_conformance.codec import Malformed, tag
 from samethread_conformance.scenario.directions import Direction, Expect, Provided
 from samethread_conformance.scenario.facts import FACTS
 from samethread_model import messages as m
-from samethread_model.schedules import DAY, HOUR, MINUTE, Every, Schedule, slots
-from samethread_model.world import MONDAY
+from samethread_model.events import SetClock
+from samethread_model.schedules import DAY, HOUR, MINUTE, Schedule
 
 VERBS = {tag(cls): cls for cls in get_args(Direction)}
 _SCHEDULES = {tag(cls): cls for cls in get_args(Schedule)}
 _UNITS = {"d": DAY, "h": HOUR, "min": MINUTE, "s": 1}
 _SPEC = attrs.fields_dict(m.Spec)
-_YEARS = range(2000, 2100)
 
 
 def one_of(word: str, choices: Collection[str], kind: str) -> str:
@@ -50,6 +50,7 @@ def direction(words: list[str], specs: dict[str, m.Spec]) -> Direction:
         specs[task], found = spec, _build(cls, plain, named, spec=spec)
     else:
         found = _build(cls, plain, named)
+    limits.check(found)
     return found
 
 
@@ -99,23 +100,16 @@ def _value(text: str, field: "attrs.Attribute[Any]") -> object:
     return kind(text)
 
 
-def _schedule(text: str) -> Schedule:
+def _schedule(text: str) -> object:
     verb, *words = shlex.split(text) or [""]
-    schedule: Schedule = _build(_SCHEDULES[one_of(verb, _SCHEDULES, "schedule")], *_split(words))
-    if isinstance(schedule, Every) and schedule.minutes < 5:
-        raise Malformed("an interval is 5 minutes or more")
-    try:
-        slots(schedule, MONDAY, MONDAY, MONDAY)
-    except (ValueError, KeyError, OSError) as error:
-        raise Malformed(f"{text!r:.60} is no schedule: {error}") from None
-    return schedule
+    return _build(_SCHEDULES[one_of(verb, _SCHEDULES, "schedule")], *_split(words))
 
 
 def instant(text: str) -> int:
     moment = datetime.fromisoformat(text)
-    if moment.year not in _YEARS:
-        raise Malformed(f"years run from {_YEARS[0]} to {_YEARS[-1]}")
-    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    at = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    limits.check(SetClock(at))
+    return at
 
 
 def _duration(text: str) -> int:
