@@ -1,0 +1,282 @@
+"""The scopes that are checked. Each is small in everything but what it is about.
+
+The counts are pinned, so that a change in the model's behaviour shows up in review.
+"""
+
+from datetime import datetime
+
+from attrs import evolve
+
+from samethread_conformance.checker.scope import Clock, Scope
+from samethread_model import events as e
+from samethread_model import messages as m
+from samethread_model.rules import Feature
+from samethread_model.schedules import DAY, HOUR, Cron, Daily, Every, Once, Schedule
+from samethread_model.world import MONDAY
+
+DIGEST = m.Spec("Digest", "Sum up the news.", Daily("07:00"), timeout=30 * DAY)
+WATCH = m.Spec("Watch", "Check the build.", Daily("07:00"), target="chat", timeout=30 * DAY)
+CHAT = e.NewConversation("chat", "Chat")
+
+DAILY = Clock((MONDAY,), DAY)
+"""Each stop is an hour after a slot."""
+TWICE_DAILY = Clock((MONDAY, MONDAY + 12 * HOUR), DAY)
+"""At the second stop the day's slot is too old to run."""
+
+CRASH = (m.Crash(),)
+OUTAGE = (m.RuntimeStopped(), m.RuntimeStarted())
+
+
+def _features(*features: Feature) -> frozenset[Feature]:
+    return frozenset({"core", *features})
+
+
+def _digest(spec: m.Spec = DIGEST) -> tuple[e.Event, ...]:
+    return e.Boot(), m.Add("digest", spec)
+
+
+def _watch(spec: m.Spec = WATCH) -> tuple[e.Event, ...]:
+    return CHAT, e.Boot(), m.Add("watch", spec)
+
+
+def _switch(task: str) -> tuple[e.Event, ...]:
+    return m.Enable(task), m.Disable(task)
+
+
+def _dated(name: str, description: str, schedule: Schedule, first: str, *hours: float) -> Scope:
+    """A scope over a stretch of the calendar, with stops so many hours after the first."""
+    start = int(datetime.fromisoformat(first).timestamp())
+    return Scope(
+        name,
+        description,
+        setup=(e.SetClock(start), *_digest(evolve(DIGEST, schedule=schedule))),
+        features=_features("calendar"),
+        events=(*CRASH, *_switch("digest")),
+        clock=Clock((start, *(start + int(each * HOUR) for each in hours))),
+        behind=2,
+    )
+
+
+_ALL = (
+    Scope(
+        "ordinary",
+        "One ordinary task against every fault of a run: failures, archiving, the user's turns, "
+        "early and late completions, outages, crashes, and a call that outlives its run.",
+        setup=_digest(),
+        kinds=frozenset({e.Fail, e.UserTurn, e.EndTurn}),
+        events=(*CRASH, *OUTAGE, m.Enable("digest")),
+        standings=("active", "archived"),
+        clock=DAILY,
+        apart=frozenset({"lookup", "resume", "create", "start"}),
+        stale=1,
+    ),
+    Scope(
+        "slots",
+        'One ordinary task against the clock: late and missed slots, pauses, "run now", crashes.',
+        setup=_digest(),
+        events=(*CRASH, *_switch("digest"), m.RunNow("digest")),
+        clock=TWICE_DAILY,
+    ),
+    Scope(
+        "completions",
+        "Completions that are early, late, repeated, or from another conversation with the same "
+        "turn ids, and reports to a task that needs none.",
+        setup=(e.NewConversation("other", "Other"), *_digest()),
+        kinds=frozenset({e.UserTurn}),
+        events=(*CRASH, m.RunNow("digest")),
+        reports=(("green", True),),
+        apart=frozenset({"start"}),
+        history=1,
+    ),
+    Scope(
+        "settings",
+        "The default model and the tool settings change at any time.",
+        setup=_digest(),
+        events=(*CRASH, m.RunNow("digest"), m.Settings("m1", "s1"), m.Settings("m2", "s2")),
+        standings=("deleted",),
+        apart=frozenset({"resume", "create"}),
+    ),
+    Scope(
+        "groups",
+        "The request for the group is slow, fails or outlives its run, while the user regroups.",
+        setup=_digest(),
+        kinds=frozenset({e.Fail, e.Regroup}),
+        events=(*CRASH, m.RunNow("digest")),
+        standings=("child",),
+        apart=frozenset({"group"}),
+        prompt=frozenset({"notify"}),
+        stale=1,
+    ),
+    Scope(
+        "old-records",
+        "A task from before conversation reuse, which was running when that version stopped.",
+        setup=(
+            e.NewConversation("latest", "Digest"),
+            m.OldRecord("digest", DIGEST, binding="latest", status="running"),
+            e.Boot(),
+        ),
+        kinds=frozenset({e.Fail}),
+        events=(*CRASH, m.RunNow("digest")),
+        standings=("active", "archived"),
+    ),
+    Scope(
+        "follow-up",
+        "One follow-up with a stop condition: right and wrong reports, a busy or archived target, "
+        "failures and crashes.",
+        setup=_watch(evolve(WATCH, stop_when="It is green.")),
+        features=_features("follow-up"),
+        kinds=frozenset({e.Fail, e.UserTurn}),
+        events=(*CRASH, m.Enable("watch")),
+        standings=("active", "archived"),
+        reports=(("red", False), ("green", False), ("green", True)),
+        clock=DAILY,
+        apart=frozenset({"start"}),
+    ),
+    Scope(
+        "follow-up-all",
+        "One follow-up without a stop condition, which tells of every run.",
+        setup=_watch(evolve(WATCH, policy="all")),
+        features=_features("follow-up"),
+        events=(*CRASH, *OUTAGE, m.RunNow("watch")),
+        reports=(("red", False), ("green", True)),
+    ),
+    Scope(
+        "lost-receipts",
+        "A request for a turn ends with no answer, and may take effect much later.",
+        setup=_digest(),
+        features=_features("lost-receipts"),
+        kinds=frozenset({e.Fail, e.Lose}),
+        events=(*CRASH, *OUTAGE, m.RunNow("digest")),
+        apart=frozenset({"start"}),
+        stale=1,
+    ),
+    Scope(
+        "durable-notices",
+        "The notice channel is slow or down, through crashes and replaced conversations.",
+        setup=_digest(),
+        features=_features("durable-notices"),
+        kinds=frozenset({e.Fail}),
+        events=(*CRASH, m.RunNow("digest")),
+        standings=("deleted",),
+        prompt=frozenset({"group"}),
+        notices=1,
+    ),
+    Scope(
+        "ledger",
+        "The history of a task that falls up to two slots behind, is paused and is run by hand.",
+        setup=_digest(),
+        features=_features("ledger", "calendar"),
+        events=(*CRASH, *_switch("digest"), m.RunNow("digest"), m.History("digest")),
+        clock=TWICE_DAILY,
+        behind=2,
+        history=1,
+    ),
+    Scope(
+        "calendar",
+        "A daily task that falls two slots behind, on a machine whose clock is set back.",
+        setup=_digest(),
+        features=_features("calendar"),
+        kinds=frozenset({e.SetClock}),
+        events=(*CRASH, *_switch("digest")),
+        clock=TWICE_DAILY,
+        behind=2,
+    ),
+    _dated(
+        "one-off",
+        "A one-off task, reached in time or too late.",
+        Once(MONDAY + HOUR),
+        "2026-06-01T08:00Z",
+        2,
+        14,
+    ),
+    _dated(
+        "interval",
+        "A task every two hours, over its first three slots.",
+        Every(120),
+        "2026-06-01T08:00Z",
+        3,
+        5,
+        7,
+    ),
+    _dated(
+        "spring",
+        "A daily task at 02:30 in Berlin, on the night when that time is skipped and the next.",
+        Daily("02:30", "Europe/Berlin"),
+        "2027-03-28T00:00Z",
+        1,
+        25,
+    ),
+    _dated(
+        "autumn",
+        "A daily task at 02:30 in Berlin, on the night when that time comes twice.",
+        Daily("02:30", "Europe/Berlin"),
+        "2026-10-25T00:00Z",
+        1,
+        2,
+    ),
+    _dated(
+        "wildcard",
+        "An hourly cron line in Berlin, through both passes of the repeated hour.",
+        Cron("30 * * * *", "Europe/Berlin"),
+        "2026-10-25T00:00Z",
+        1,
+        2,
+    ),
+    Scope(
+        "management",
+        "A task is reworded, rescheduled, moved, reset and removed, and pauses after two failures.",
+        setup=_digest(_LIMITED := evolve(DIGEST, pause_after=2)),
+        features=_features("management"),
+        events=(
+            *CRASH,
+            m.Enable("digest"),
+            m.Reset("digest"),
+            m.Remove("digest"),
+            m.Edit("digest", evolve(_LIMITED, prompt="Sum up the weather.")),
+            m.Edit("digest", _LIMITED),
+            m.Edit("digest", evolve(_LIMITED, schedule=Daily("06:00"))),
+            m.Edit("digest", evolve(_LIMITED, workspace="/notes")),
+        ),
+        clock=DAILY,
+    ),
+    Scope(
+        "deadlines",
+        "A run is cancelled or times out in any phase, and the runtime is slow to obey.",
+        setup=_digest(evolve(DIGEST, timeout=120)),
+        features=_features("deadlines"),
+        kinds=frozenset({e.Fail, e.UserTurn, e.EndTurn}),
+        events=(*CRASH, m.RunNow("digest"), m.Cancel("digest")),
+        apart=frozenset({"start"}),
+        stale=1,
+    ),
+    Scope(
+        "two-apart",
+        "Two ordinary tasks with the same slots, each in its own conversation.",
+        setup=(*_digest(), m.Add("backup", evolve(DIGEST, name="Backup"))),
+        kinds=frozenset({e.Fail}),
+        events=(*CRASH, *OUTAGE, m.Enable("digest"), m.Enable("backup")),
+        standings=("deleted",),
+        clock=DAILY,
+        apart=frozenset({"start"}),
+        default=False,
+    ),
+    Scope(
+        "two-sharing",
+        "An ordinary task and a follow-up in one conversation, which the user also talks in.",
+        setup=(
+            CHAT,
+            m.OldRecord("digest", DIGEST, binding="chat"),
+            e.Boot(),
+            m.Add("watch", WATCH),
+        ),
+        features=_features("follow-up"),
+        kinds=frozenset({e.Fail, e.UserTurn, e.EndTurn}),
+        events=(*CRASH, m.Enable("digest"), m.Enable("watch")),
+        reports=(("red", False),),
+        clock=DAILY,
+        apart=frozenset({"start"}),
+        default=False,
+    ),
+)
+
+SCOPES = {scope.name: scope for scope in _ALL}

@@ -1,0 +1,229 @@
+"""The model as one transition system over a scope, unreduced and without any speed trick.
+
+The scheduler may take an allowed action at any time. The world acts only when nothing is owed,
+except that a crash can come between any two actions.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+from attrs import evolve, frozen
+
+from samethread_conformance.checker.scope import Scope, menu
+from samethread_conformance.checker.state import Outline, Part, State, label, outline
+from samethread_model import actions as a
+from samethread_model import events as e
+from samethread_model import messages as m
+from samethread_model.guarantees.claims import Change, Claim, Invariant
+from samethread_model.guarantees.not_promised import NOT_PROMISED
+from samethread_model.guarantees.onlooker import Moment, Rest, Seen, Step, remember
+from samethread_model.guarantees.safety import SAFETY
+from samethread_model.inspection import view_of
+from samethread_model.rules import Rule
+from samethread_model.state import Heard, Saved, Task
+from samethread_model.system import act, calls, rules_for, saves
+from samethread_model.world import World, happen
+
+
+class Cited(NamedTuple):
+    """A rule has a say in a step of this kind."""
+
+    rule: Rule
+    kind: type
+
+
+Mark = Claim | Cited
+Marks = frozenset[Mark]
+"""The claims that a transition breaks and the rules that it cites."""
+
+NEW_CALL = 99
+"""The id for a new call where those in flight have been renumbered."""
+
+
+@frozen
+class Did:
+    task: str
+    action: a.Action
+
+
+@frozen
+class Happened:
+    event: e.Event
+    heard: m.Message | None = None
+    accepted: bool | None = None
+
+
+Label = Did | Happened | Rest
+
+
+class Transition(NamedTuple):
+    label: Label
+    state: State
+    marks: Marks
+
+
+@cache
+def _asked_of(kind: type) -> list[Invariant]:
+    claims = (*SAFETY.values(), *NOT_PROMISED.values())
+    return [claim for claim in claims if issubclass(kind, claim.on)]
+
+
+def broken(what: Moment | Change) -> Marks:
+    kind = type(what.step) if isinstance(what, Moment) else Change
+    return frozenset([claim for claim in _asked_of(kind) if not claim.holds(what)])
+
+
+def cited(rules: Iterable[Rule | None], step: Step) -> Marks:
+    return frozenset(Cited(rule, type(step)) for rule in rules if rule)
+
+
+class System:
+    weakened: Rule | None = None
+    regardless = False
+    """Whether a search goes on after a guarantee is broken."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.rules = rules_for(scope.features)
+
+    # The four questions to the rules, which a weakened system answers otherwise.
+
+    def hearings(self, task: Task, message: m.Message, world: World) -> Iterable[Heard]:
+        return self.rules.hear(task, message, world)
+
+    def candidates(self, task: Task, world: World, id: int) -> Iterator[a.Action]:
+        yield from saves(task, world, [label(task.saved.id, task.saved.run, 1)])
+        yield from calls(task, world, id)
+
+    def allows(self, breaches: list[Rule]) -> bool:
+        return not breaches
+
+    def owes(self, task: Task, world: World) -> bool:
+        return world.scheduler == "alive" and any(self.rules.owed(task, world))
+
+    # One task's side of a step.
+
+    def view(self, task: Task) -> a.View | None:
+        view = view_of(task.saved)
+        ledger = "ledger" in self.scope.features
+        return evolve(view, history=task.saved.ledger) if view and ledger else view
+
+    def moment(
+        self, part: Part, step: Step, world: World, after: Task, accepted: bool | None = None
+    ) -> Moment:
+        return Moment(step, world, part.seen, self.view(part.task), self.view(after), accepted)
+
+    def hear(
+        self, part: Part, message: m.Message, world: World
+    ) -> list[tuple[Part, Marks, bool | None]]:
+        if isinstance(message, m.Addressed) and message.task != part.task.saved.id:
+            return [(part, frozenset(), None)]
+        ways = []
+        for heard in self.hearings(part.task, message, world):
+            moment = self.moment(part, message, world, heard.task, heard.accepted)
+            marks = broken(moment) | cited((heard.rule, *heard.tests), message)
+            ways.append((Part(heard.task, remember(moment)), marks, heard.accepted))
+        return ways
+
+    def choices(
+        self, part: Part, world: World, id: int
+    ) -> Iterator[tuple[a.Action, Moment, Part, Marks]]:
+        """Each allowed action, with the rules that it cites."""
+        if world.scheduler != "alive":
+            return
+        for action in self.candidates(part.task, world, id):
+            if isinstance(action, a.Notify) and not _in_scope(action, part.task.saved, world):
+                continue
+            guards = list(self.rules.guards(part.task, action, world))
+            if self.allows([rule for rule, holds in guards if not holds]):
+                task = self.rules.do(part.task, action, world)
+                moment = self.moment(part, action, world, task)
+                marks = cited((rule for rule, _ in guards), action)
+                yield action, moment, Part(task, remember(moment)), marks
+
+    def resting(self, part: Part, world: World) -> Moment:
+        return self.moment(part, Rest(), world, part.task)
+
+    def outline(self, part: Part) -> Outline:
+        return outline(part, "deadlines" in self.scope.features)
+
+    # The world's side.
+
+    def events(self, world: World, outlines: tuple[Outline, ...], rest: bool) -> list[e.Event]:
+        if rest:
+            return menu(self.scope, world, outlines)
+        return [m.Crash()] if self.scope.cuts and m.Crash() in self.scope.events else []
+
+    def arrive(
+        self, world: World, event: e.Event, engaged: bool
+    ) -> tuple[World, m.Message | None, Marks] | None:
+        happened = happen(world, event)
+        if happened is None:
+            return None
+        after, message = happened
+        if message is not None and after.engaged != engaged:
+            after = evolve(after, engaged=engaged)
+        return after, message, _broken_by_effect(world, event)
+
+    # Both together.
+
+    def start(self) -> list[Transition]:
+        """The steps of the setup. The last leads to the first state."""
+        tasks = [each.task for each in self.scope.setup if isinstance(each, m.Add | m.OldRecord)]
+        parts = tuple(Part(Task(Saved(task)), Seen(task)) for task in tasks)
+        state, steps = State(World(self.scope.terms), parts), []
+        for event in self.scope.setup:
+            steps.append(next(self.after(state, event)))
+            state = steps[-1].state
+        return steps
+
+    def at_rest(self, state: State) -> bool:
+        return not any(self.owes(part.task, state.world) for part in state.parts)
+
+    def successors(self, state: State, id: int) -> Iterator[Transition]:
+        """`id` is for a new call."""
+        world, parts = state.world, state.parts
+        for place, part in enumerate(parts):
+            for action, moment, changed, marks in self.choices(part, world, id):
+                after = act(part.task, action, world)[1]
+                following = State(after, (*parts[:place], changed, *parts[place + 1 :]))
+                yield Transition(Did(part.seen.task, action), following, marks | broken(moment))
+        rest = self.at_rest(state)
+        if rest and world.scheduler == "alive":
+            for part in parts:
+                if marks := broken(self.resting(part, world)):
+                    yield Transition(Rest(), state, marks)
+        for event in self.events(world, tuple(map(self.outline, parts)), rest):
+            yield from self.after(state, event)
+
+    def after(self, state: State, event: e.Event) -> Iterator[Transition]:
+        engaged = any(part.task.run for part in state.parts)
+        if not (arrival := self.arrive(state.world, event, engaged)):
+            return
+        world, message, marks = arrival
+        if message is None:
+            yield Transition(Happened(event), State(world, state.parts), marks)
+            return
+        for ways in product(*(self.hear(part, message, world) for part in state.parts)):
+            parts, more, answers = zip(*ways, strict=True)
+            accepted = next((each for each in answers if each is not None), None)
+            heard = Happened(event, message, accepted)
+            yield Transition(heard, State(world, parts), marks.union(*more))
+
+
+def _in_scope(call: a.Notify, saved: Saved, world: World) -> bool:
+    """Notices are sent one at a time, and one that is not owed only until the next run."""
+    owed = any(notice.run == call.run for notice in saved.owing)
+    return not world.notifying and (owed or call.run in (saved.run, None))
+
+
+def _broken_by_effect(world: World, event: e.Event) -> Marks:
+    """An answer to a call that has not taken effect is that effect, and then the answer."""
+    if not isinstance(event, e.Effect | e.Answer):
+        return frozenset()
+    place, effect = world.place(event), happen(world, e.Effect(event.task, event.call, event.older))
+    if place is None or effect is None:
+        return frozenset()
+    return broken(Change(world.calls[place], world, effect[0]))
