@@ -191,6 +191,8 @@ def _days(word: str) -> range:
     if named := _SETS.get(word.removesuffix("s")):
         return named
     ends = [_day(end, word) for end in word.split("-", 1)]
+    if ends[1:] == ends[:1]:
+        raise Invalid(f"{word} may mean one day or a whole week")
     return range(ends[0], ends[0] + (ends[-1] - ends[0]) % 7 + 1)
 
 

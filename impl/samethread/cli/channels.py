@@ -144,8 +144,8 @@ async def _execute(command: Sequence[str], text: str, variables: dict[str, str])
             env=os.environ | variables,
             start_new_session=True,
         )
-    except OSError as error:
-        raise Failed(f"could not be started: {error.strerror}") from None
+    except (OSError, ValueError) as error:
+        raise Failed(f"could not be started: {getattr(error, 'strerror', error)}") from None
     try:
         await process.communicate(text.encode())
     finally:

@@ -40,12 +40,13 @@ def _spec_options(command: Callable[..., None]) -> Callable[..., None]:
         option("--agent", metavar="NAME", help="local (the default), echo, codex or claude."),
         option("--model", metavar="NAME", help="The model of a new conversation."),
         option("--workspace", metavar="FOLDER", help="Where the agent works."),
-        option("--access", type=_choice("read", "write"), help="What a run may do; by default read."),
+        option("--access", type=_choice("read", "write"), help="By default read."),
         option("--timeout", type=duration, metavar="DURATION", help="Such as 15m; by default 1h."),
         option("--pause-after", type=int, metavar="N", help="Disable after N failures in a row."),
         option("--follow", "target", metavar="CONVERSATION", help="Follow up in this id or title."),
         option("--until", metavar="TEXT", help="A follow-up stops when this holds."),
-        option("--notify", "policy", type=_choice("changes", "all"), help="A follow-up's notices; by default changes."),
+        option("--notify", "policy", type=_choice("changes", "all"),
+               help="When a follow-up gives notice; by default changes."),
         screen.json_option,
     ]):  # fmt: skip
         command = decorate(command)

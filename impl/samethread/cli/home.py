@@ -128,9 +128,7 @@ def _without_model(spec: Spec) -> list[str]:
         return [f"Its runs will fail until this is mended: {error}"]
     if settings.model.base_url and (spec.model or settings.model.name):
         return []
-    from samethread.agents.local.agent import HOW_TO_SET_A_MODEL
-
-    how = HOW_TO_SET_A_MODEL.format(path=settings.path)
+    how = config.HOW_TO_SET_A_MODEL.format(path=settings.path)
     return [f"Its runs will fail until a model is set. {how}"]
 
 

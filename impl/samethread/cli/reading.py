@@ -140,7 +140,8 @@ def _merged(runs: Sequence[Run], missed: Sequence[Missed]) -> list[Run | Missed]
     def time(entry: Run | Missed) -> float:
         return entry.opened if isinstance(entry, Run) else entry.first
 
-    return list(merge(runs, missed, key=time, reverse=True))
+    both: list[Sequence[Run | Missed]] = [runs, missed]
+    return list(merge(*both, key=time, reverse=True))
 
 
 def _task_row(task: Task, now: float, held: bool) -> dict[str, str]:

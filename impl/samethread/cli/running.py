@@ -6,7 +6,7 @@ from samethread.cli import define, details, home, remarks, screen, views
 from samethread.errors import Refused
 from samethread.records import Run
 
-EXITS = {"ok": 0, "failed": 1, "uncertain": 3}
+EXITS = {"ok": 0, "failed": 1, "uncertain": 3, "running": 3}
 
 
 @click.command(context_settings={"show_default": True})
@@ -94,6 +94,9 @@ def mcp(agent: str) -> None:
 
 
 def _print_outcome(run: Run) -> None:
+    if run.outcome == "running":
+        screen.note(f"The service stopped during the run; see {screen.command('show', run.id)}.")
+        return
     if run.outcome == "ok":
         screen.say(run.text)
     else:

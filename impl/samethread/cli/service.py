@@ -18,7 +18,6 @@ from samethread.tasks import Tasks
 log = logging.getLogger("samethread")
 
 POLL = 0.05
-STOPS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 
 
 def serve(tasks: Tasks, concurrency: int, patience: float, retention: float) -> None:
@@ -60,7 +59,7 @@ def run(tasks: Tasks, task: Task, report: Callable[[Run], None]) -> Run:
         except AlreadyServing:
             id = tasks.request_run(task.id)
             return await _watch(
-                _outcome(tasks, id), lambda: tasks.request_cancel(task.id, id), report
+                _elsewhere(tasks, id), lambda: tasks.request_cancel(task.id, id), report
             )
         try:
             # Whoever asked had not been told of this doubt, and might repeat the agent's work.
@@ -98,6 +97,16 @@ async def _outcome(tasks: Tasks, run: str) -> Run:
     while not (done := tasks.outcome(run)):
         await asyncio.sleep(POLL)
     return done
+
+
+async def _elsewhere(tasks: Tasks, id: str) -> Run:
+    """A run that has lost its service is returned open, as the store has it."""
+    try:
+        return await _outcome(tasks, id)
+    except Refused:
+        if found := tasks.store.run(id):
+            return found
+        raise
 
 
 async def _watch(
@@ -160,7 +169,9 @@ def _logging(layout: str, level: int) -> Iterator[None]:
 def _signals(react: Callable[[], object]) -> Iterator[None]:
     """React on the event loop to each request to stop. `nohup` keeps its effect."""
     loop = asyncio.get_running_loop()
-    heeded = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]
+    heeded = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        heeded.append(signal.SIGHUP)
     before = [signal.signal(n, lambda *_: loop.call_soon_threadsafe(react)) for n in heeded]
     try:
         yield
