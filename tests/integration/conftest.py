@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.integration.agents")
+pytest.register_assert_rewrite("tests.integration.agents", "tests.integration.commands")

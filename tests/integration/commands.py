@@ -1,0 +1,50 @@
+"""The `samethread` command with a real agent. An agent's tests subclass `CommandCases`."""
+
+import os
+
+import pytest
+
+from tests.cli.shell import COMMAND, Shell
+
+NEW = {"name": "again", "prompt": "Once more.", "schedule": "every 5m"}
+
+
+class CommandCases:
+    def register(self, rig, command, arguments, env):
+        """Add an MCP server called `tasks` to the user's settings, and allow its tools."""
+        raise NotImplementedError
+
+    def call(self, rig, tool, arguments):
+        """Script the model to call one of its tools."""
+        raise NotImplementedError
+
+    @pytest.fixture
+    def cli(self, rig):
+        shell = Shell(rig.root)
+        os.environ["SAMETHREAD_HOME"] = str(shell.folder)
+        return shell
+
+    def offer_tools(self, rig, cli):
+        self.register(rig, COMMAND[0], [*COMMAND[1:], "mcp"], {"SAMETHREAD_HOME": str(cli.folder)})
+
+    def test_a_scheduled_turn_can_list_tasks_but_not_create_or_remove_them(self, rig, cli):
+        self.offer_tools(rig, cli)
+        cli.add("loop", f"--agent {rig.name} --access write --workspace", rig.workspace)
+        other = cli.add("other")["id"]
+        self.call(rig, "create_task", NEW)
+        self.call(rig, "remove_task", {"task": "other"})
+        self.call(rig, "list_tasks", {})
+        cli("run loop")
+        created, removed, listed = map(str, rig.tool_results())
+        assert "this is a scheduled turn" in created and "this is a scheduled turn" in removed
+        assert other in listed
+        assert [task["name"] for task in cli.json("list")] == ["loop", "other"]
+
+    def test_a_conversation_is_listed_and_can_be_followed_by_its_title(self, rig, cli):
+        cli.add("digest", f"--agent {rig.name}")
+        id = cli.json("run digest")["conversation"]
+        listed = cli.json(f"conversations --agent {rig.name}")
+        assert [(each["id"], each["title"]) for each in listed] == [(id, "digest")]
+        assert cli.add("watch", f"--agent {rig.name} --follow digest")["target"] == id
+        for nowhere in ("no such title", "00000000-0000-4000-8000-000000000000"):
+            assert "cannot follow" in cli.refused("edit watch --follow", nowhere)
