@@ -110,6 +110,21 @@ subject = StdioSubject(sys.argv[1:])
     assert shell.survivors() == []
 
 
+@pytest.mark.parametrize("greeting", [":", f"{hello()}; read line"], ids=["hello", "reply"])
+@pytest.mark.parametrize("signal", ["INT", "TERM"])
+def test_a_kit_that_is_interrupted_leaves_nothing(shell, greeting, signal):
+    pid = shell.folder / "kit"
+    adapter = shell.command(f"{greeting}; kill -{signal} $(cat '{pid}'); wait")
+    kit = "from samethread_conformance.cli import main; main()"
+    command = ["sh", "-c", 'echo $$ > "$0"; exec "$@"', pid, sys.executable, "-c", kit]
+    done = subprocess.run(
+        [*command, "test", "--", *adapter], cwd=shell.folder, capture_output=True, timeout=60
+    )
+    assert done.returncode == 2
+    assert b"interrupted" in done.stdout + done.stderr
+    assert shell.survivors() == []
+
+
 def test_the_reference_adapter_exits_when_stdin_ends():
     done = subprocess.run(REFERENCE, input=b"", capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -31,7 +31,11 @@ class StdioSubject:
         """Starts up while the other works, so that a crash costs less waiting."""
         self._running = False
         self._folder, self._crashes = Path(), 0
-        self._hello = hello = _greeting(self._process)
+        try:
+            self._hello = hello = _greeting(self._process)
+        except BaseException:  # Nobody else could close it.
+            self.close()
+            raise
         self.name, self.terms, self.cuts_power = hello.name, hello.terms, hello.cuts_power
 
     def begin(self, folder: Path) -> None:
