@@ -30,9 +30,13 @@ class Labels:
             self._runs[old.run] = self._run_ids[old.run] = old.run
             self.runs_of[old.task].append(old.run)
 
+    def run_id(self, label: str) -> str:
+        """The scheduler's own id for a run."""
+        return self._run_ids.get(label, label)
+
     def outward(self, message: m.Message) -> m.Message:
         if isinstance(message, m.Reported):
-            message = evolve(message, run=self._run_ids.get(message.run, message.run))
+            message = evolve(message, run=self.run_id(message.run))
         if isinstance(message, m.Addressed):
             id = self._task_ids.get(message.task, message.task)
             return message if id == message.task else evolve(message, task=id)
