@@ -1,0 +1,149 @@
+"""The reactions to an event that the rules allow, one task at a time."""
+
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from itertools import count, islice
+
+from attrs import evolve, frozen
+
+from samethread_conformance.explorer.frames import Frame
+from samethread_conformance.subject import PowerCut, Reaction
+from samethread_conformance.trace import Move
+from samethread_model import actions as a
+from samethread_model import messages as m
+from samethread_model.inspection import view_of
+from samethread_model.state import Heard, Saved, Task
+from samethread_model.system import reactions
+from samethread_model.world import World, happen, receive
+
+MOST_WAYS = 200
+"""Many undelivered notices can be sent in a great many orders."""
+
+Looks = tuple[bool | None, tuple[a.Call, ...], a.View | None]
+
+
+@frozen
+class Way:
+    """One task's way from a message to rest."""
+
+    accepted: bool | None
+    actions: tuple[a.Action, ...]
+    task: Task
+    view: a.View | None
+
+    @property
+    def calls(self) -> tuple[a.Call, ...]:
+        return tuple(action for action in self.actions if isinstance(action, a.Call))
+
+    @property
+    def looks(self) -> Looks:
+        return self.accepted, _gist(self.calls), self.view
+
+
+class Choices:
+    def __init__(self, frame: Frame, event: Move) -> None:
+        """The event must be one that the frame's session allows."""
+        session = self._session = frame.session
+        self._frame = frame
+        self.ways: dict[str, list[Way]] = {}
+        """For each task, the most usual first."""
+        happened = None if isinstance(event, PowerCut) else happen(session.world, event)
+        world, self._message = happened or (session.world, None)
+        running = any(view.status == "running" for view in session.views.values())
+        self._world = evolve(world, engaged=running)
+        if self._message and not isinstance(self._message, m.Crash):
+            new = {event.task: [Task(Saved(event.task))]} if isinstance(event, m.Add) else {}
+            for name, tasks in (session.tasks | new).items():
+                self.ways[name] = self._distinct(name, tasks, self._message)
+
+    def usual(self) -> dict[str, Way]:
+        return {name: ways[0] for name, ways in self.ways.items()}
+
+    def taken(self, after: Frame) -> dict[str, Way]:
+        """The ways that led to this frame. A task whose way is not on offer is left out."""
+        seen = (after.step and after.step.reaction) or Reaction()
+        return {
+            name: way
+            for name, ways in self.ways.items()
+            for way in ways
+            if way.accepted in (None, seen.accepted)
+            and way.looks[1] == _gist(tuple(call for call in seen.calls if call.task == name))
+            and way.view == after.session.views.get(name)
+        }
+
+    def fit(self, picks: Mapping[str, Way]) -> bool:
+        """Whether the tasks may rest together. One may wait because another has opened a run."""
+        actions = [action for way in picks.values() for action in way.actions]
+        world = reduce(receive, (c for way in picks.values() for c in way.calls), self._world)
+        if any(isinstance(action, a.Open) for action in actions):
+            world = evolve(world, engaged=True)
+        return not any(any(self._session.rules.owed(way.task, world)) for way in picks.values())
+
+    def reaction(self, picks: Mapping[str, Way]) -> Reaction:
+        ids = count(self._frame.calls + 1)
+        calls = tuple(evolve(call, id=next(ids)) for way in picks.values() for call in way.calls)
+        accepted = next((way.accepted for way in picks.values() if way.accepted is not None), None)
+        if isinstance(self._message, m.Reported) and accepted is None:
+            accepted = False
+        views = tuple(
+            way.view
+            for name, way in picks.items()
+            if way.view and way.view != self._session.views.get(name)
+        )
+        return Reaction(calls, accepted, () if self._session.power_fails else views)
+
+    def _distinct(self, name: str, tasks: list[Task], message: m.Message) -> list[Way]:
+        """Ways that look the same are one choice: the judge keeps both states."""
+        ways = [way for task in tasks for way in self._ways(name, task, message)]
+        looked = isinstance(message, m.Answered) and message.call == "lookup"
+        distinct: dict[Looks, Way] = {}
+        for way in sorted(ways, key=lambda way: _oddness(way, looked)):
+            distinct.setdefault(way.looks, way)
+        return list(distinct.values())
+
+    def _ways(self, name: str, task: Task, message: m.Message) -> Iterator[Way]:
+        addressee = message.task if isinstance(message, m.Addressed) else name
+        # An old notice that is not owed may be sent at any time: every step would be a choice.
+        task = task.saving(optional=())
+        rules, run = self._session.rules, f"{name}#{self._frame.runs.get(name, 0) + 1}"
+        hearings = rules.hear(task, message, self._world) if addressee == name else [Heard(task)]
+        # Whether a task may wait depends on what the others do: `fit` decides that.
+        lenient = evolve(self._world, engaged=True, backoff=True)
+        for heard in hearings:
+            ways = reactions(_unsent(heard.task, self._world), lenient, (run,))
+            for actions, after, _ in islice(ways, MOST_WAYS):
+                view = view_of(after.saved)
+                if view and message == m.History(name):
+                    view = evolve(view, history=after.saved.ledger)
+                yield Way(heard.accepted, actions, after, view)
+
+
+def _unsent(task: Task, world: World) -> Task:
+    """Without the notices that are in flight or have been delivered."""
+    flying = {each.call.notice for each in world.calls if isinstance(each.call, a.Notify)}
+    saved = task.saved
+    return task.saving(
+        owing=tuple(each for each in saved.owing if each.id not in flying),
+        optional=tuple(each for each in saved.optional if each.id is None),
+    )
+
+
+def _gist(calls: tuple[a.Call, ...]) -> tuple[a.Call, ...]:
+    """Calls without their ids and wording. The order of notices makes no choice of its own."""
+    plain: list[a.Call] = []
+    for call in calls:
+        match call:
+            case a.Notify():
+                call = evolve(call, notice=None)
+            case a.Start():
+                call = evolve(call, text="")
+            case a.Create():
+                call = evolve(call, title="")
+        plain.append(evolve(call, id=0))
+    return tuple(sorted(plain, key=lambda call: repr(call) if call.kind == "notify" else ""))
+
+
+def _oddness(way: Way, looked: bool) -> tuple[bool, bool, int]:
+    """The usual way accepts, looks up once, and does all that it can."""
+    repeats = looked and any(call.kind == "lookup" for call in way.calls)
+    return way.accepted is False, repeats, -len(way.actions)
