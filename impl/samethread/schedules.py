@@ -152,6 +152,11 @@ def to_rule(schedule: Schedule) -> dict[str, Any]:
             return {"kind": "cron", "line": line}
 
 
+def _whole(number: Any) -> Any:
+    """JSON has one kind of number, and some writers spell 15 as 15.0."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
 def from_rule(rule: object, zone: str) -> Schedule:
     match rule:
         case {"kind": "daily", "time": time}:
@@ -159,9 +164,9 @@ def from_rule(rule: object, zone: str) -> Schedule:
         case {"kind": "weekdays", "time": time}:
             return Weekdays(time, zone)
         case {"kind": "weekly", "time": time, "days": days}:
-            return Weekly(time, days, zone)
+            return Weekly(time, list(map(_whole, days)) if isinstance(days, list) else days, zone)
         case {"kind": "interval", "everyMinutes": minutes}:
-            return Every(minutes, zone)
+            return Every(_whole(minutes), zone)
         case {"kind": "once", "at": str(at)}:
             return Once(at, zone)
         case {"kind": "cron", "line": str(line)}:
