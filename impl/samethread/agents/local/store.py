@@ -18,6 +18,7 @@ from attrs import evolve
 from samethread.agents.local import database
 from samethread.agents.local.records import Conversation, Status, ToolCall, Turn
 from samethread.names import folded
+from samethread.names import folded
 from samethread.runtime import Busy, Failed, NotEligible
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ class Conversations:
             or self._select("title = ? LIMIT 5", name)
             or self._select("folded(title) = ? LIMIT 5", folded(name))
         )
+        found = found or [each for each in self.newest() if folded(each.title) == folded(name)][:5]
         if len(found) > 1:
             ids = ", ".join(conversation.id for conversation in found)
             raise Failed(f"several conversations are called {name!r}; give an id: {ids}")
