@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -66,19 +67,11 @@ def duration(text: str) -> float:
 
 def moment(text: str, zone: str, now: float) -> float:
     """An instant, from a date and a time of day in the zone, or ISO 8601 with an offset."""
-    tidy = _tidy(text)
-    if re.fullmatch(r"[0-9]{4}-[0-9-]+[t ][0-9:.]+ ?(z|[+-][0-9:]+)", tidy):
-        return instant(tidy)
-    parts = re.fullmatch(
-        r"(today|tomorrow|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2})(?:t|,? at |,? )(.+)", tidy
-    )
-    if not parts:
-        raise Invalid("give the date as year-month-day, and a time, such as 2030-03-01 14:00")
-    info, (time, rest) = ZoneInfo(zone_name(zone)), _take_time(parts[2])
-    if rest.strip():
-        raise _unknown(rest.strip())
-    day = _date(parts[1], datetime.fromtimestamp(now, info).date())
-    wall = datetime.fromisoformat(f"{day}T{time}").replace(tzinfo=info)
+    info = ZoneInfo(zone_name(zone))
+    wall = _reading(_tidy(text), datetime.fromtimestamp(now, info).date())
+    if wall.tzinfo:
+        return instant(wall)
+    wall, day, time = wall.replace(tzinfo=info), wall.date(), f"{wall:%H:%M}"
     first, second = instant(wall), instant(wall.replace(fold=1))
     if first > second:
         raise Invalid(f"the clocks in {info.key} skip {time} on {day}")
@@ -222,6 +215,19 @@ def _take_time(text: str) -> tuple[str, str]:
     if half:
         hour = hour % 12 + 12 * (half == "p")
     return f"{hour:02}:{minute or '00'}", rest
+
+
+def _reading(text: str, today: date) -> datetime:
+    if re.match(r"[0-9-]{10}[t ][0-9]{2}:[0-9]{2}", text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text.upper())
+    parts = re.fullmatch(r"(today|tomorrow|[0-9]{4}(?:-[0-9]{1,2}){2})(?:t|,? at |,? )(.+)", text)
+    if not parts:
+        raise Invalid("give the date as year-month-day, and a time, such as 2030-03-01 14:00")
+    time, rest = _take_time(parts[2])
+    if rest.strip():
+        raise _unknown(rest.strip())
+    return datetime.fromisoformat(f"{_date(parts[1], today)}T{time}")
 
 
 def _date(text: str, today: date) -> date:

@@ -74,3 +74,9 @@ def test_open_hands_over_to_the_agents_own_program_in_the_right_home(cli, rig):
     assert (opened.wait(60), opened.said()) == (7, "['resume', '--', 'c1']\n")
     os.environ["CODEX_HOME"] = str(cli.root)
     assert f"kept in {rig.agent.home}" in cli.refused("open t")
+
+
+def test_a_title_may_be_typed_in_any_case_or_normal_form(cli):
+    id = cli.json("conversations new Caf\u00e9 --agent echo")["id"]
+    assert cli.json("conversations show CAFE\u0301")["id"] == id
+    assert cli.add("watch", "--follow CAFE\u0301")["target"] == id

@@ -42,3 +42,16 @@ def test_an_export_moves_tasks_to_another_folder_without_loss(cli, monkeypatch):
     assert cli.json("list") == []  # A file that merely lies in the folder is not taken in.
     cli("import", cli.root / "schedules.json")
     assert cli.json("list") == tasks and cli("export").stdout_bytes == exported
+
+
+def test_whole_numbers_may_be_written_with_a_point(cli):
+    rules = [{"kind": "interval", "everyMinutes": 15.0}, RECORDS[2]["rule"] | {"days": [0.0, 3.0]}]
+    file = cli.root / "schedules.json"
+    file.write_text(
+        json.dumps([RECORDS[n] | {"rule": rule} for n, rule in zip((0, 2), rules, strict=True)])
+    )
+    cli("import --agent echo", file)
+    assert [task["schedule"] for task in cli.json("list")] == [
+        "every 15 minutes",
+        "Wed, Sun at 18:30",
+    ]

@@ -1,4 +1,6 @@
+import re
 from datetime import datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -36,6 +38,12 @@ MEANINGS = {
         *("once 2027-03-01t19:00z", "once 2027-03-01 20:00+01:00", "once 2027-03-01 14:00:00"),
     ],
     Once("2026-01-01T14:00Z", NY): ["tomorrow 9:00", "in 11h", "once in 660 minutes"],
+    Once("2027-03-01T07:00:05Z", NY): ["once 2027-03-01T02:00:05"],
+    Once("2027-03-01T19:30Z", NY): [
+        "2027-03-01 02:30pm",
+        "2027-03-01 14.30",
+        "2027-03-01 02:30 PM",
+    ],
     Once("2026-11-01T06:30Z", NY): ["once 2026-11-01T01:30:00-05:00"],
     Cron("0 * * * *", NY): ["@hourly", "@HOURLY", "hourly", "0  *\t* * *", "cron 0 * * * *"],
     Cron("0 9 1 JAN MON", NY): ["0 9 1 jan mon"],
@@ -82,6 +90,8 @@ def test_what_people_type(text, meant):
         ("once 2027-03-01", "and a time"),
         ("once 01/03/2027 14:00", "year-month-day"),
         ("01.03.2027 14:00", "year-month-day"),
+        ("once 2027-03-01 14", "ambiguous"),
+        ("once 2027-03-01 14:00 CET", "time zone"),
         ("once 2027-02-29 14:00", "not a date"),
         ("once 2025-03-01 14:00", "has passed"),
         ("today 9:00", "has passed"),
@@ -149,3 +159,13 @@ def test_any_text_is_refused_or_has_a_slot_to_come(parts, glue):
         assert str(error).startswith("schedule ")
     else:
         assert next(slots(schedule, NOW)) > NOW and phrases.explain(schedule)
+
+
+def test_the_manuals_examples_are_read_or_refused_as_it_says():
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text("utf-8")
+    section = manual.partition("## Schedules")[2].partition("\n## ")[0]
+    good, bad = (re.findall("`(.+?)`", table) for table in re.findall(r"(?m)(?:^\|.*\n)+", section))
+    assert bad and len({type(read(text)) for text in good}) == 6
+    for text in bad:
+        with pytest.raises(Invalid):
+            read(text)

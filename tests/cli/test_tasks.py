@@ -200,3 +200,14 @@ def test_a_command_in_the_codex_thread_of_an_open_run_is_a_scheduled_turn(cli, r
     rig.finish()
     os.environ["CODEX_THREAD_ID"] = "c1"
     cli("remove other")
+
+
+def test_a_used_one_off_needs_a_new_schedule_and_enabling(cli, rig):
+    id = cli.add("t", "--schedule 'in 1h'")["id"]
+    rig.start()
+    rig.wait(3600)
+    rig.finish(id)
+    assert "its one slot has passed" in cli("list").stderr and cli("runs").stderr == ""
+    assert "stays disabled until `samethread enable t`" in cli("edit t --schedule 'in 1h'").stderr
+    rig.wait(7200)
+    assert "no slot left" in cli("enable t").stderr

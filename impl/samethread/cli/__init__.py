@@ -24,7 +24,9 @@ class _Main(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (Error, Failed, NotEligible) as error:
+        except BrokenPipeError:
+            raise  # The reader has seen enough, and click ends quietly.
+        except (Error, Failed, NotEligible, OSError) as error:
             screen.note(f"Error: {error}")
             ctx.exit(2)
 

@@ -69,7 +69,7 @@ def add(schedule: str | None, tz: str | None, as_json: bool, **options: Any) -> 
     with home.to_change() as tasks:
         when = phrases.schedule(schedule, tz or "", tasks.clock.now())
         if options["prompt"] is None and options["prompt_file"] is None:
-            if sys.stdin.isatty():
+            if not sys.stdin or sys.stdin.isatty():
                 raise click.UsageError("Missing option '--prompt' or '--prompt-file'.")
             options["prompt"] = "-"
         given = {"agent": home.DEFAULT_AGENT, **_given(**options)}
@@ -106,6 +106,8 @@ def edit(task: str, schedule: str | None, tz: str | None, as_json: bool, **optio
         elif new.binding and spec.model != old.spec.model:
             reset = screen.command("reset", spec.name)
             warnings.append(f"Its conversation keeps its model; {reset} starts a new one.")
+        if new.stopped and not new.enabled:
+            warnings.append(f"It stays disabled until {screen.command('enable', spec.name)}.")
         _report("Changed", tasks, new, as_json, warnings)
 
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 from samethread import agents, limits
 from samethread.agents.report import SCHEDULED_RUN
 from samethread.errors import Invalid, Refused
+from samethread.names import folded
 from samethread.records import Spec, Task
 from samethread.runtime import Completion, Failed, Job, NotEligible, Report
 from samethread.store.sqlite import SqliteStore
@@ -150,8 +151,9 @@ async def _find(runtime: agents.Agent, name: str) -> str:
     except (NotEligible, Failed):
         ids = []
         with suppress(Failed):  # What the lookup said still stands.
-            listed = await runtime.conversations()
-            ids = [each.id for each in listed if each.title == name and not each.archived]
+            listed = [each for each in await runtime.conversations() if not each.archived]
+            ids = [each.id for each in listed if each.title == name]
+            ids = ids or [each.id for each in listed if folded(each.title) == folded(name)]
         if len(ids) > 1:
             several = f"several conversations are called {name!r}"
             raise Invalid(f"{several}; give an id: {', '.join(ids[:5])}") from None

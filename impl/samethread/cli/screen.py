@@ -25,10 +25,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 limit_option = click.option(
     "-n",
     "--limit",
-    type=click.IntRange(0, 10**9),
+    type=click.IntRange(0),
+    callback=lambda _, __, limit: min(limit, 10**12),
+    show_default=True,
     default=50,
     metavar="COUNT",
-    help="Show at most so many; 0 for all.  [default: 50]",
+    help="Show at most so many; 0 for all.",
 )
 
 
