@@ -2,7 +2,7 @@
 
 import re
 from types import NoneType
-from typing import Any, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
 from cattrs import BaseValidationError, ForbiddenExtraKeysError, transform_error
@@ -66,6 +66,12 @@ def _untagging(union: Any) -> Any:
     return structure
 
 
+def _one_of(data: object, literal: Any) -> object:
+    if not isinstance(data, str) or data not in get_args(literal):
+        raise Malformed(f"expected one of {', '.join(get_args(literal))}, found {data!r:.60}")
+    return data
+
+
 def _exactly(data: object, cls: type) -> object:
     """cattrs would take "false" for true, and null for the text "None"."""
     if type(data) is not cls:
@@ -79,5 +85,6 @@ _converter = make_converter(
 )
 _converter.register_unstructure_hook_factory(_is_tagged, _tagging)
 _converter.register_structure_hook_factory(_is_tagged, _untagging)
+_converter.register_structure_hook_func(lambda hint: get_origin(hint) is Literal, _one_of)
 for _scalar in (str, int, bool):
     _converter.register_structure_hook(_scalar, _exactly)

@@ -1,10 +1,10 @@
 """Translation between a scheduler's own ids, whose form is free, and the labels of a trace."""
 
 from attrs import evolve
+
+from samethread_conformance.subject import BadReply
 from samethread_model import actions as a
 from samethread_model import messages as m
-
-from samethread_conformance.subject import AdapterError
 
 
 class Labels:
@@ -49,7 +49,7 @@ class Labels:
 
     def call(self, call: a.Call) -> a.Call:
         if call.task not in self._tasks:
-            raise AdapterError(f"a call names the task {call.task!r}, which no view has shown")
+            raise BadReply(f"called for the task {call.task!r:.80}, which it never showed", call.id)
         task = self._tasks[call.task]
         if isinstance(call, a.Start | a.Notify) and call.run is not None:
             return evolve(call, task=task, run=self._run(task, call.run))
@@ -74,7 +74,7 @@ class Labels:
 
     def _learn_task(self, id: str, name: str) -> None:
         if name not in self._named:
-            raise AdapterError(f"a view shows the task {name!r}, which the kit never added")
+            raise BadReply(f"showed a task named {name!r:.80}, which the kit never added")
         self._tasks[id] = self._named[name]
         self._task_ids.setdefault(self._named[name], id)
 

@@ -10,6 +10,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from attrs import evolve
+
+from samethread_conformance.failure import Failure, Violation, describe
+from samethread_conformance.judge import Seen, explain
+from samethread_conformance.labels import Labels
+from samethread_conformance.subject import BadReply, PowerCut, Quoting, Reaction, Subject
+from samethread_conformance.trace import Move, Step, Trace
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
@@ -18,12 +24,6 @@ from samethread_model.rules import Feature, Rule
 from samethread_model.state import Saved, Task
 from samethread_model.system import assumed, rules_for
 from samethread_model.world import World, happen, receive
-
-from samethread_conformance.failure import Failure, Violation, describe
-from samethread_conformance.judge import Seen, explain
-from samethread_conformance.labels import Labels
-from samethread_conformance.subject import AdapterError, PowerCut, Reaction, Subject
-from samethread_conformance.trace import Move, Step, Trace
 
 
 class Session:
@@ -64,8 +64,13 @@ class Session:
         self._note(event)
         if message is None:
             self.steps.append(Step(event))
-        else:
+            return True
+        try:
             self._deliver(event, message)
+        except BadReply as error:
+            raise (
+                self.subject.quote(error) if isinstance(self.subject, Quoting) else error
+            ) from None
         return True
 
     def _fits(self, event: e.Event, after: World) -> bool:
@@ -131,7 +136,7 @@ class Session:
         after = before
         for call in shown.calls:
             if any(p.call.id == call.id and not p.orphan for p in after.calls):
-                raise AdapterError(f"two unanswered calls have the id {call.id}")
+                raise BadReply(f"gave two unanswered calls the id {call.id}", call.id)
             after = receive(after, call)
         new = self._new_runs(before) if shown.calls or shown.views else {}
         if new:
@@ -186,6 +191,6 @@ def _check_complete(message: m.Message, reaction: Reaction, views: dict[str, a.V
     """A missing reply must not pass for the right one."""
     if isinstance(message, m.History):
         if message.task in views and views[message.task].history is None:
-            raise AdapterError("after `history`, the task's view has no history")
+            raise BadReply("showed the task without its history, after `history`")
     elif isinstance(message, m.Command | m.Reported) and reaction.accepted is None:
-        raise AdapterError("the reply to a command or report does not say whether it was accepted")
+        raise BadReply("did not say whether the command or report was `accepted`")

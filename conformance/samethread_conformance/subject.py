@@ -5,9 +5,10 @@ Ids here are the scheduler's own. The kit learns a new task's id from the view t
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from attrs import frozen
+
 from samethread_model.actions import Call, View
 from samethread_model.messages import Message, OldRecord
 from samethread_model.schedules import Daily
@@ -16,6 +17,21 @@ from samethread_model.world import Terms
 
 class AdapterError(Exception):
     """The scheduler could not be tested. This says nothing on whether it conforms."""
+
+
+class BadReply(AdapterError):
+    """A reply that is well formed and makes no sense. `call` is the id of the call at fault."""
+
+    def __init__(self, problem: str, call: int | None = None) -> None:
+        super().__init__(f"the adapter {problem}")
+        self.problem, self.call = problem, call
+
+
+@runtime_checkable
+class Quoting(Protocol):
+    """A subject that can show where its last reply went wrong."""
+
+    def quote(self, error: BadReply) -> AdapterError: ...
 
 
 @frozen

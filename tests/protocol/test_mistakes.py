@@ -2,8 +2,10 @@
 
 import pytest
 
+from samethread_conformance.session import Session
 from samethread_conformance.stdio import StdioSubject
 from samethread_conformance.subject import AdapterError
+from samethread_model import events as e
 from samethread_model import messages as m
 from tests.protocol.adapters import BOOT, LOOKUP, REST, hello, say
 
@@ -29,6 +31,10 @@ IN_REPLY = {
     "an unknown field": (say(type="rest", tasks=[], ok=True), "extra fields found (ok)"),
     "a missing field": (say(type="rest"), "required field missing @ $.tasks"),
     "a wrong type": (say(type="group", task="a", id="1", conversation="c"), "found '1' @ $.id"),
+    "an unknown word": (
+        say(type="notify", task="a", id=1, run="r", outcome="success"),
+        "expected one of running, ok, failed, uncertain, missed, found 'success' @ $.outcome",
+    ),
     "a map of tasks": (say(type="rest", tasks={}), "`tasks` must be an array"),
     "a nil slice of tasks": (say(type="rest", tasks=None), "`tasks` must be an array"),
     "ids for tasks": (say(type="rest", tasks=["digest"]), "array of objects"),
@@ -77,6 +83,28 @@ def test_a_mistake_in_a_reply(shell, mistake):
     text = complaint(shell, f"{hello()}; read line; {script}; wait", BOOT)
     assert [each for each in words if each not in text] == [], text
     assert 'the kit sent:  {"type":"booted"' in text
+
+
+SHOWN = [{"task": "digest", "name": "digest", "enabled": True}]
+ADDED = say(type="rest", accepted=True, tasks=SHOWN)
+SENSELESS = {
+    "no verdict": (say(type="rest", tasks=SHOWN), "was `accepted`", '"rest"'),
+    "a repeated id": (f"{LOOKUP}; {LOOKUP}; {ADDED}", "two unanswered calls the id 1", '"lookup"'),
+    "an unshown task": (f"{LOOKUP}; {say(type='rest', tasks=[])}", "never showed", '"lookup"'),
+    "a strange task": (ADDED.replace("digest", "other"), "the kit never added", '"other"'),
+}
+
+
+@pytest.mark.parametrize("mistake", SENSELESS)
+def test_a_reply_that_makes_no_sense(shell, mistake):
+    script, *words = SENSELESS[mistake]
+    command = shell.command(f"{hello()}; read line; {REST}; read line; {script}; wait")
+    session = Session(StdioSubject(command), shell.folder)
+    session.play(e.Boot())
+    with pytest.raises(AdapterError) as caught:
+        session.play(m.Add("digest", m.Spec("digest", "Do it.")))
+    assert [each for each in (*words, "starting up") if each not in str(caught.value)] == []
+    assert shell.survivors() == []
 
 
 @pytest.mark.parametrize("hang", HANGS)

@@ -6,7 +6,7 @@ from pathlib import Path
 from samethread_conformance.codec import Malformed
 from samethread_conformance.stdio import wire
 from samethread_conformance.stdio.process import Process
-from samethread_conformance.subject import AdapterError, PowerCut, Reaction, as_stored
+from samethread_conformance.subject import AdapterError, BadReply, PowerCut, Reaction, as_stored
 from samethread_model import messages as m
 from samethread_model.actions import Call
 
@@ -30,6 +30,8 @@ class StdioSubject:
         self._spare: Process | None = None
         """Starts up while the other works, so that a crash costs less waiting."""
         self._running = False
+        self._last: tuple[Process, dict[int | None, bytes]] = self._process, {}
+        """The last reply's lines, by their call's id. `rest` has none."""
         self._folder, self._crashes = Path(), 0
         try:
             self._hello = hello = _greeting(self._process)
@@ -53,6 +55,11 @@ class StdioSubject:
             return reaction
         self._crash()
         return Reaction(reaction.calls, reaction.accepted)
+
+    def quote(self, error: BadReply) -> AdapterError:
+        process, lines = self._last
+        self.close()
+        return process.fault(error.problem, lines.get(error.call, b""))
 
     def close(self) -> None:
         processes = self._process, self._spare
@@ -84,10 +91,14 @@ class StdioSubject:
 
     def _ask(self, message: wire.ToAdapter, most_calls: int = wire.MAX_CALLS) -> Reaction:
         try:
-            return _exchange(self._ready(), wire.write(message, self.terms.features), most_calls)
+            process, line = self._ready(), wire.write(message, self.terms.features)
+            reaction, lines = _exchange(process, line, most_calls)
         except BaseException:  # Half a reply may be in the pipe.
             self.close()
             raise
+        if most_calls:
+            self._last = process, lines
+        return reaction
 
     def _ready(self) -> Process:
         if self._process is None:
@@ -108,16 +119,19 @@ def _greeting(process: Process, first: wire.Hello | None = None) -> wire.Hello:
     return hello
 
 
-def _exchange(process: Process, message: bytes, most_calls: int) -> Reaction:
+def _exchange(
+    process: Process, message: bytes, most_calls: int
+) -> tuple[Reaction, dict[int | None, bytes]]:
     if early := process.unread():
         hint = "Send `rest` once, when the scheduler has nothing left to do, and log to stderr."
         raise process.fault(f"wrote a line when no reply was due. {hint}", early)
     process.send(message)
     calls: list[Call] = []
+    lines: dict[int | None, bytes] = {}
     while True:
         line, reply = _receive(process)
         if isinstance(reply, wire.Rest):
-            return Reaction(tuple(calls), reply.accepted, reply.tasks)
+            return Reaction(tuple(calls), reply.accepted, reply.tasks), lines | {None: line}
         if isinstance(reply, wire.Hello):
             raise process.fault("sent a second `hello`", line)
         if not most_calls:
@@ -125,6 +139,7 @@ def _exchange(process: Process, message: bytes, most_calls: int) -> Reaction:
         if len(calls) == most_calls:
             raise process.fault(f"made more than {most_calls} calls without a `rest`", line)
         calls.append(reply)
+        lines[reply.id] = line
 
 
 def _receive(process: Process) -> tuple[bytes, wire.FromAdapter]:
