@@ -12,8 +12,16 @@ COMMANDS = {
     "test": ("commands:test", "Test a scheduler against the model."),
     "replay": ("commands:replay", "Play a saved trace against a scheduler."),
     "vectors": ("commands:vectors", "Export the scenarios and calendar cases as JSON."),
+    "rules": ("specification.commands:rules", "Show the rules, or one of them in full."),
+    "check": ("checker.commands:check", "Check the model's guarantees exhaustively."),
+    "explore": ("explorer.commands:explore", "Play the world against the model, in a browser."),
 }
 COULD_NOT_TEST = 2
+_ENDINGS = [
+    each
+    for each in signal.Signals
+    if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) != signal.SIG_IGN
+]
 
 
 class _Commands(click.Group):
@@ -33,7 +41,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Python and click exit with 1 on any trouble, which here would mean "not conforming"."""
         # As with Ctrl-C, the scheduler under test must not outlive the kit.
-        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        usual = {each: signal.signal(each, signal.default_int_handler) for each in _ENDINGS}
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
@@ -43,7 +51,8 @@ class _Commands(click.Group):
         except Exception as error:
             click.echo(_explained(error), err=True)
         finally:
-            signal.signal(signal.SIGTERM, usual)
+            for each, handler in usual.items():
+                signal.signal(each, handler)
         sys.exit(COULD_NOT_TEST)
 
 

@@ -26,6 +26,13 @@ _subject = click.option(
     "--subject", metavar="MODULE:NAME", help="Test a Python subject in process: NAME() returns it."
 )
 
+_timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    metavar="SECONDS",
+    help="How long to wait for each of an adapter's replies.",
+)
+
 
 def _words(_: object, __: object, values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(word for value in values for word in value.replace(",", " ").split())
@@ -48,6 +55,8 @@ def _names(flag: str, help: str) -> Callable[[Any], Any]:
 @click.option("--scenario", "files", type=_input, multiple=True, help="Play this file instead.")
 @click.option("--scenarios/--no-scenarios", default=True, help="Whether to play the scenarios.")
 @click.option("--machine/--no-machine", default=True, help="Whether to run the state machine.")
+@click.option("--tour", is_flag=True, help="Also tour every transition of the bounded model.")
+@_names("--scopes", "Tour these scopes.  [default: all that the features allow]")
 @click.option("--known-failures", type=_input, help="A list of rules that are known to be broken.")
 @click.option("--junit", type=_output, help="Write a report in JUnit XML.")
 @click.option("--json", type=_output, help="Write a report in JSON.")
@@ -64,6 +73,7 @@ def _names(flag: str, help: str) -> Callable[[Any], Any]:
     "--jobs", type=click.IntRange(1), help="Processes.  [default: 1, and one a core for soak]"
 )
 @_subject
+@_timeout
 @_command
 def test(
     known_failures: Path | None,
@@ -73,6 +83,7 @@ def test(
     traces: Path,
     jobs: int | None,
     subject: str | None,
+    timeout: float | None,
     command: tuple[str, ...],
     **choices: Any,
 ) -> None:
@@ -83,12 +94,17 @@ def test(
 
     Exit codes: 0 conforming, 1 not conforming, 2 could not test.
     """
+    from platformdirs import user_cache_path
+
     from samethread_conformance.plan import Plan, read_known_failures
     from samethread_conformance.reports import data, page, terminal
     from samethread_conformance.reports import junit as xml
     from samethread_conformance.suite import run_suite
 
-    make, named = _choose(subject, command)
+    # Or Hypothesis leaves its caches in the current folder.
+    cache = user_cache_path("samethread") / "hypothesis"
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache))
+    make, named = _choose(subject, command, timeout)
     plan = Plan(
         known_failures=read_known_failures(known_failures) if known_failures else (),
         jobs=jobs or (_cores() if choices["profile"].lower() == "soak" else 1),
@@ -113,8 +129,11 @@ def test(
 @click.command()
 @click.argument("file", type=_input)
 @_subject
+@_timeout
 @_command
-def replay(file: Path, subject: str | None, command: tuple[str, ...]) -> None:
+def replay(
+    file: Path, subject: str | None, timeout: float | None, command: tuple[str, ...]
+) -> None:
     """Play the events of a saved trace against a scheduler, and judge it again.
 
     Exit codes: 0 no rule is broken, 1 one is, 2 the trace could not be played in full.
@@ -125,7 +144,7 @@ def replay(file: Path, subject: str | None, command: tuple[str, ...]) -> None:
     from samethread_conformance.story import printable
     from samethread_conformance.trace import load
 
-    make, _ = _choose(subject, command)
+    make, _ = _choose(subject, command, timeout)
     try:
         trace = load(file)
     except Malformed as error:
@@ -153,7 +172,7 @@ def vectors(folder: Path) -> None:
 
 
 def _choose(
-    subject: str | None, command: tuple[str, ...]
+    subject: str | None, command: tuple[str, ...], timeout: float | None
 ) -> tuple[Callable[[], "Subject"], list[str]]:
     """What makes the subject, and the arguments that would name it again."""
     if subject and command:
@@ -161,7 +180,8 @@ def _choose(
     if command:
         from samethread_conformance.stdio import StdioSubject
 
-        return partial(StdioSubject, command), ["--", *command]
+        patience = {"timeout": timeout} if timeout else {}
+        return partial(StdioSubject, command, **patience), ["--", *command]
     if subject:
         sys.path.append(os.getcwd())
     try:

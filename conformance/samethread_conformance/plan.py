@@ -45,6 +45,9 @@ class Plan:
     """Scenarios to play instead of the suite."""
     scenarios: bool = True
     machine: bool = True
+    tour: bool = False
+    scopes: tuple[str, ...] = ()
+    """Tour these, instead of all that the features allow."""
     known_failures: frozenset[str] = field(default=frozenset(), converter=_rule_names)
     database: Path | None = None
     """Where Hypothesis keeps failing examples, to try them first next time."""

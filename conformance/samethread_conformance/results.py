@@ -3,15 +3,18 @@
 from collections import Counter
 from enum import IntEnum
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from attrs import Factory, define, evolve
 
 from samethread_conformance.failure import Failure
 from samethread_conformance.plan import Plan
-from samethread_conformance.scenario import Played
+from samethread_conformance.scenario import Played, Scenario
 from samethread_conformance.trace import dumps
 from samethread_model.rules import RULES, Feature, Rule
+
+if TYPE_CHECKING:
+    from samethread_conformance.checker.tour import Coverage
 
 Verdict = Literal[
     "broken",
@@ -37,7 +40,7 @@ class Found:
     """The best evidence that a rule is broken."""
 
     failure: Failure
-    scenario: str | None = None
+    scenario: Scenario | None = None
     """None if the state machine or the tour found it."""
     by_model: bool = True
     shrunk: bool = False
@@ -51,6 +54,7 @@ class Results:
     claimed: frozenset[Feature] = frozenset()
     selected: frozenset[Rule] = frozenset()
     scenarios: list[Played] = Factory(list)
+    tours: list["Coverage"] = Factory(list)
     failures: dict[Rule, Found] = Factory(dict)
     """By their most specific rule."""
     tested: Counter[Rule] = Factory(Counter)
@@ -59,6 +63,7 @@ class Results:
     seconds: float = 0
     error: str | None = None
     """Why testing stopped early."""
+    interrupted: bool = False
 
     def add(self, found: Found) -> None:
         rivals = (self.failures.get(found.failure.rule, found), found)

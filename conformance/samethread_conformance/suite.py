@@ -1,32 +1,27 @@
 """The whole suite: the scenarios, then the state machine, going on after every failure."""
 
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from multiprocessing import get_context
-from random import Random
-
-from attrs import evolve
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from samethread_conformance.bench import Bench
-from samethread_conformance.machine import PROFILES, Profile, search
 from samethread_conformance.plan import Plan, Selection, select
 from samethread_conformance.results import Found, Results
 from samethread_conformance.scenario import play
+from samethread_conformance.scenario.words import one_of
+from samethread_conformance.shares import explore
 from samethread_conformance.shrink import shrink
 from samethread_conformance.subject import AdapterError, Subject
-from samethread_conformance.walk import wander
-from samethread_model.rules import RULES, Rule
+from samethread_model.rules import RULES
+
+if TYPE_CHECKING:
+    from samethread_conformance.checker.scope import Scope
 
 Progress = Callable[[str, int, int], object]
 """Is told the stage, and how much of how much is done."""
 
-SHARE = 500
-"""The examples of one search. A profile with more has several, each with a seed of its own."""
-SHORT_ENOUGH = 10
 SHRINKS = 400
+"""Replays for each broken rule. There may be many, and each replay may start a process."""
 
 
 def run_suite(
@@ -37,122 +32,66 @@ def run_suite(
     selection = select(results.plan)
     try:
         with Bench(make(), results.plan.features or None) as bench:
+            bench.tested = results.tested
             try:
-                _Suite(make, bench, results, progress).run(selection)
+                _run(make, bench, selection, results, progress)
             finally:
-                results.tested.update(bench.tested)
                 results.events += bench.events
     except AdapterError as error:
         results.error = str(error)
     except KeyboardInterrupt:
-        results.error = "it was interrupted"
+        results.error, results.interrupted = "the run was interrupted", True
     results.seconds = time.monotonic() - began
     return results
 
 
-class _Suite:
-    def __init__(
-        self, make: Callable[[], Subject], bench: Bench, results: Results, progress: Progress
-    ) -> None:
-        self.make, self.bench, self.results, self.progress = make, bench, results, progress
-        self.plan, self.profile = results.plan, PROFILES[results.plan.profile]
-
-    def run(self, selection: Selection) -> None:
-        bench, results = self.bench, self.results
-        results.subject, results.claimed = bench.subject.name, bench.subject.terms.features
-        results.selected = frozenset(r for r in selection.rules if r.feature in bench.features)
-        if unclaimed := [name for name in self.plan.features if name not in results.claimed]:
-            raise AdapterError(f"{results.subject} does not claim {' or '.join(unclaimed)}")
-        if not results.selected:
-            raise AdapterError("none of the selected rules is of a feature that is being tested")
-        for done, scenario in enumerate(selection.scenarios):
-            self.progress("Scenarios", done, len(selection.scenarios))
-            results.scenarios.append(played := play(bench, scenario))
-            if played.failure:
-                results.add(Found(played.failure, scenario.name, played.by_model))
-        if selection.machine:
-            self.explore()
-        self.shorten()
-
-    def explore(self) -> None:
-        shares = [
-            (evolve(self.profile, examples=min(SHARE, self.profile.examples - start)), seed)
-            for seed, start in enumerate(range(0, self.profile.examples, SHARE), self.plan.seed)
-        ]
-        self.advance(0)
-        if min(self.plan.jobs, len(shares)) > 1:
-            return self.explore_in_parallel(shares)
-        for profile, seed in shares:
-            for found in _search(self.bench, self.plan, self.seen(), profile, seed, self.advance):
-                self.results.add(found)
-        return None
-
-    def explore_in_parallel(self, shares: list[tuple[Profile, int]]) -> None:
-        work = partial(_search_apart, self.make, self.plan, self.seen())
-        pool = ProcessPoolExecutor(min(self.plan.jobs, len(shares)), get_context("spawn"))
-        try:
-            for (profile, _), share in zip(shares, pool.map(work, shares), strict=True):
-                founds, tested, events = share
-                for found in founds:
-                    self.results.add(found)
-                self.results.tested.update(tested)
-                self.results.events += events
-                self.advance(profile.examples)
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    def seen(self) -> set[Rule]:
-        return {*self.results.failures, *(RULES[name] for name in self.plan.known_failures)}
-
-    def advance(self, examples: int = 1) -> None:
-        self.results.examples += examples
-        self.progress("State machine", self.results.examples, self.profile.examples)
-
-    def shorten(self) -> None:
-        long = [
-            found
-            for found in self.results.failures.values()
-            if found.by_model and not found.shrunk and not self.results.is_known(found)
-            if len(found.failure.trace.steps) > SHORT_ENOUGH
-        ]
-        for done, found in enumerate(long):
-            self.progress("Shrinking", done, len(long))
-            others = set(RULES.values()) - {found.failure.rule}
-            found.failure = shrink(self.bench, found.failure, SHRINKS, avoid=others)
-
-
-def _search(
+def _run(
+    make: Callable[[], Subject],
     bench: Bench,
-    plan: Plan,
-    seen: set[Rule],
-    profile: Profile,
-    seed: int,
-    advance: Callable[[], object],
-) -> Iterator[Found]:
-    """Hypothesis dwells on its first failure, so walks play the examples that are left after it."""
-    left = profile.examples
+    selection: Selection,
+    results: Results,
+    progress: Progress,
+) -> None:
+    plan = results.plan
+    results.subject, results.claimed = bench.subject.name, bench.subject.terms.features
+    results.selected = frozenset(rule for rule in selection.rules if rule.feature in bench.features)
+    if unclaimed := [name for name in plan.features if name not in results.claimed]:
+        raise AdapterError(f"{results.subject} does not claim {' or '.join(unclaimed)}")
+    if not results.selected:
+        raise AdapterError("none of the selected rules is of a feature that is being tested")
+    scopes = _scopes(bench, plan) if plan.tour or plan.scopes else []
+    for done, scenario in enumerate(selection.scenarios):
+        progress("Scenarios", done, len(selection.scenarios))
+        results.scenarios.append(played := play(bench, scenario))
+        if played.failure:
+            results.add(Found(played.failure, scenario, played.by_model))
+    if selection.machine:
+        explore(make, bench, results, lambda *count: progress("State machine", *count))
+    for scope in scopes:
+        _tour(bench, scope, results, progress)
+    _shorten(bench, results, progress)
 
-    def count() -> None:
-        nonlocal left
-        left -= 1
-        advance()
 
-    failure = search(bench, profile, seed, plan.database, count, avoid=seen)
-    if failure is None:
-        return
-    yield Found(failure, shrunk=failure.rule not in seen)
-    random = Random(seed)
-    while left > 0:
-        if failure := bench.attempt(partial(wander, random, random.randint(1, profile.episodes))):
-            yield Found(failure)
-        count()
+def _scopes(bench: Bench, plan: Plan) -> list["Scope"]:
+    from samethread_conformance.checker.tour import tourable
+
+    offered = {scope.name: scope for scope in tourable(bench.features)}
+    return [offered[one_of(name, offered, "scope to tour")] for name in plan.scopes or offered]
 
 
-def _search_apart(
-    make: Callable[[], Subject], plan: Plan, seen: set[Rule], share: tuple[Profile, int]
-) -> tuple[list[Found], Counter[Rule], int]:
-    best = Results(plan)
-    with Bench(make(), plan.features or None) as bench:
-        for found in _search(bench, plan, seen, *share, advance=lambda: None):
-            best.add(found)
-    return list(best.failures.values()), bench.tested, bench.events
+def _tour(bench: Bench, scope: "Scope", results: Results, progress: Progress) -> None:
+    from samethread_conformance.checker.tour import tour
+
+    coverage = tour(bench, scope, lambda at: progress(f"Tour of {at.scope}", at.covered, at.total))
+    results.tours.append(coverage)
+    if coverage.failure:
+        results.add(Found(coverage.failure))
+
+
+def _shorten(bench: Bench, results: Results, progress: Progress) -> None:
+    new = [found for found in results.failures.values() if not results.is_known(found)]
+    for done, found in enumerate(new):
+        progress("Shrinking", done, len(new))
+        if found.by_model and not found.shrunk:
+            others = set(RULES.values()) - {found.failure.rule}
+            found.failure = shrink(bench, found.failure, SHRINKS, avoid=others)

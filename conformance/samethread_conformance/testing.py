@@ -27,6 +27,8 @@ class Conformance:
     def conformance(cls) -> Results:
         results = run_suite(cls.subject, cls.plan)
         results.save_traces(cls.traces)
+        if results.interrupted:
+            raise KeyboardInterrupt
         return results
 
     @pytest.mark.parametrize("rule", RULES)

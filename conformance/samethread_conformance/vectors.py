@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from attrs import evolve
@@ -13,8 +14,10 @@ from samethread_conformance.scenario import Scenario, built_in
 from samethread_conformance.scenario.directions import Direction
 from samethread_conformance.scenario.runner import perform
 from samethread_conformance.scenario.words import instant
+from samethread_conformance.session import Session
 from samethread_conformance.trace import dumps
 from samethread_model import schedules as s
+from samethread_model.actions import Notify
 from samethread_model.rules import RULES
 
 HEAD = {"samethread-vectors": 1}
@@ -70,8 +73,19 @@ def _files() -> Iterator[tuple[str, str]]:
         for scenario in built_in():
             yield f"scenarios/{scenario.name}.json", _script(scenario)
             perform(scenario, player := bench.player(), calmly=False)
-            trace = evolve(player.session.trace, title=scenario.title)
-            yield f"traces/{scenario.name}.json", dumps(trace)
+            yield f"traces/{scenario.name}.json", _trace(player.session, scenario.title)
+
+
+def _trace(session: Session, title: str) -> str:
+    """The ids of notices, and of runs in prompts, are random. Labels make every export alike."""
+    text = dumps(evolve(session.trace, title=title))
+    calls = chain(*(step.reaction.calls for step in session.steps if step.reaction))
+    notices = dict.fromkeys(x.notice for x in calls if isinstance(x, Notify) and x.notice)
+    for number, id in enumerate(notices, 1):
+        text = text.replace(id, f"n{number}")
+    for label in chain(*session.labels.runs_of.values()):
+        text = text.replace(session.labels.run_id(label), label)
+    return text
 
 
 def _script(scenario: Scenario) -> str:
@@ -90,7 +104,8 @@ def _calendar_cases() -> Iterator[tuple[s.Schedule, int, int]]:
     for zone, day, time in _CHANGES:
         hour, minute = map(int, time.split(":"))
         lines = f"{minute} {hour} * * *", f"*/15 {hour} * * *", f"{minute} * * * *"
-        for schedule in (s.Daily(time, zone), *(s.Cron(line, zone) for line in lines)):
+        schedules: list[s.Schedule] = [s.Daily(time, zone), *(s.Cron(line, zone) for line in lines)]
+        for schedule in schedules:
             yield schedule, instant(day) - s.DAY, instant(day) + 2 * s.DAY
 
 

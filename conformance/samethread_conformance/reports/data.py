@@ -36,6 +36,10 @@ def render(results: Results, subject: Sequence[str]) -> str:
             played.scenario.name: {"outcome": played.outcome, "reason": played.reason or None}
             for played in results.scenarios
         },
+        "tours": {
+            each.scope: {"covered": each.covered, "transitions": each.total}
+            for each in results.tours
+        },
         "failures": [_failure(results, found, subject) for found in results.failures.values()],
     }
     return json.dumps(report, indent=1) + "\n"
@@ -46,7 +50,7 @@ def _failure(results: Results, found: Found, subject: Sequence[str]) -> dict[str
     return {
         "rules": [rule.name for rule in failure.rules],
         "known": results.is_known(found),
-        "scenario": found.scenario,
+        "scenario": found.scenario and found.scenario.name,
         "allowed": failure.allowed,
         "happened": failure.happened,
         "command": command(found, subject),

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from samethread_conformance.results import Exit, Found, Results
+from samethread_conformance.scenario import built_in
 from samethread_conformance.story import printable
 from samethread_model.rules import FEATURES, Rule
 
@@ -39,11 +40,16 @@ def conclusion(results: Results) -> str:
 def effort(results: Results) -> str:
     outcomes = Counter(played.outcome for played in results.scenarios)
     scenarios = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+    tours = "".join(
+        f"Tour of {each.scope}: {each.covered:,} of {counted(each.total, 'transition')}"
+        + (", until a rule broke.\n" if each.failure else ".\n")
+        for each in results.tours
+    )
     return (
         f"Scenarios: {scenarios or 'none'}. "
         f"State machine: {counted(results.examples, 'example')}, "
         f"profile {results.plan.profile}, seed {results.plan.seed}.\n"
-        f"{counted(results.events, 'event')} checked in {results.seconds:.1f} s."
+        f"{tours}{counted(results.events, 'event')} checked in {results.seconds:.1f} s."
     )
 
 
@@ -53,7 +59,7 @@ def account(found: Found, subject: Sequence[str]) -> str:
 
 
 def provenance(found: Found, subject: Sequence[str]) -> str:
-    source = f"Found by the scenario {found.scenario}" if found.scenario else "Found by search"
+    source = f"Found by {found.scenario.name}" if found.scenario else "Found by search"
     again = command(found, subject)
     return f"{source}. To see it again:\n  {again}" if again else f"{source}."
 
@@ -61,9 +67,11 @@ def provenance(found: Found, subject: Sequence[str]) -> str:
 def command(found: Found, subject: Sequence[str]) -> str | None:
     """`subject` is the arguments that name the scheduler under test."""
     if found.scenario and not found.by_model:
-        option = "--scenario" if "." in found.scenario else "--only"
-        return shlex.join(["samethread-spec", "test", option, found.scenario, *subject])
-    return found.file and shlex.join(["samethread-spec", "replay", str(found.file), *subject])
+        option = "--only" if found.scenario in built_in() else "--scenario"
+        return shlex.join(["samethread-spec", "test", option, found.scenario.name, *subject])
+    if found.file is None:
+        return None
+    return shlex.join(["samethread-spec", "replay", str(found.file), *subject])
 
 
 def counted(count: int, thing: str) -> str:

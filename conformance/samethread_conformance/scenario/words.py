@@ -38,18 +38,18 @@ def direction(words: list[str], specs: dict[str, m.Spec]) -> Direction:
     """`specs` holds what each task was last said to be, so that an edit gives only the changes."""
     cls = VERBS[one_of(words[0], VERBS, "step")]
     plain, named = _split(words[1:])
-    found: Direction
+    ready: dict[str, object] = {}
     if cls in (Expect, Provided):
         if len(plain) != 1 or not named:
             raise Malformed("name one task, conversation or `world`, and then FACT=VALUE")
-        found = cls(plain[0], {one_of(fact, FACTS, "fact"): named[fact] for fact in named})
-    elif "spec" in attrs.fields_dict(cls) and len(plain) == 1:
-        task = plain[0]
+        ready["facts"] = {one_of(fact, FACTS, "fact"): named.pop(fact) for fact in list(named)}
+    elif "spec" in attrs.fields_dict(cls):
+        if len(plain) != 1:
+            raise Malformed("name one task, and then FIELD=VALUE")
+        before = specs.get(task := plain[0], m.Spec(task, f"Do the {task}."))
         changes = {name: _value(named.pop(name), _SPEC[name]) for name in _SPEC if name in named}
-        spec = attrs.evolve(specs.get(task, m.Spec(task, f"Do the {task}.")), **changes)
-        specs[task], found = spec, _build(cls, plain, named, spec=spec)
-    else:
-        found = _build(cls, plain, named)
+        ready["spec"] = specs[task] = attrs.evolve(before, **changes)
+    found: Direction = _build(cls, plain, named, **ready)
     limits.check(found)
     return found
 
@@ -69,16 +69,17 @@ def _split(words: list[str]) -> tuple[list[str], dict[str, str]]:
 def _build(cls: Any, plain: list[str], named: dict[str, str], **ready: object) -> Any:
     fields = {field.name: field for field in attrs.fields(cls) if field.name not in ready}
     free = [name for name in fields if name not in named]
-    given = {one_of(name, fields, "field"): text for name, text in named.items()}
+    if unknown := [name for name in named if name not in fields]:
+        known = {name.replace("_", "-") for name in (*fields, *(_SPEC if ready else ()))}
+        one_of(unknown[0].replace("_", "-"), sorted(known), "field")
     missing = [name for name in free[len(plain) :] if fields[name].default is attrs.NOTHING]
-    if missing or len(plain) > len(free) or "spec" in fields:
-        takes = ", ".join(name for name in fields if name != "spec")
-        raise Malformed(f"`{tag(cls)}` takes {takes or 'nothing'}")
-    given.update(zip(free, plain, strict=False))
+    if missing or len(plain) > len(free):
+        raise Malformed(f"`{tag(cls)}` takes {', '.join(fields) or 'nothing'}")
+    given = named | dict(zip(free, plain, strict=False))
     return cls(**ready, **{name: _value(text, fields[name]) for name, text in given.items()})
 
 
-def _value(text: str, field: "attrs.Attribute[Any]") -> object:
+def _value(text: str, field: "attrs.Attribute[Any]") -> Any:
     kind: Any = field.type
     if NoneType in get_args(kind):
         if text.lower() == "none":

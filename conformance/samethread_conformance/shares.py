@@ -1,0 +1,121 @@
+"""The state machine's budget in shares, each with its own seed, in one process or in several."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from multiprocessing.synchronize import Event
+from random import Random
+
+from attrs import evolve, frozen
+
+from samethread_conformance.bench import Bench
+from samethread_conformance.machine import PROFILES, Profile, search
+from samethread_conformance.plan import Plan
+from samethread_conformance.results import Found, Results
+from samethread_conformance.subject import Subject
+from samethread_conformance.walk import wander
+from samethread_model.rules import RULES, Rule
+
+EXAMPLES = PROFILES["quick"].examples
+"""At most, in one share."""
+
+_halts: list[Event] = []
+"""In a worker process: the sign that nobody waits for its results any more."""
+
+
+@frozen
+class _Share:
+    plan: Plan
+    profile: Profile
+    seed: int
+    seen: frozenset[Rule]
+    """Rules that are known to be broken, so that shrinking their failures would be wasted."""
+
+
+def explore(
+    make: Callable[[], Subject],
+    bench: Bench,
+    results: Results,
+    progress: Callable[[int, int], object],
+) -> None:
+    plan, profile = results.plan, PROFILES[results.plan.profile]
+    seen = frozenset({*results.failures, *(RULES[name] for name in plan.known_failures)})
+    shares = [
+        _Share(plan, evolve(profile, examples=min(EXAMPLES, profile.examples - start)), seed, seen)
+        for seed, start in enumerate(range(0, profile.examples, EXAMPLES), plan.seed)
+    ]
+
+    def advance(examples: int = 1) -> None:
+        results.examples += examples
+        progress(results.examples, profile.examples)
+
+    advance(0)
+    jobs = min(plan.jobs, len(shares))
+    if jobs > 1:
+        _in_parallel(make, shares, jobs, results, advance)
+        return
+    for share in shares:
+        for found in _play(bench, share, advance):
+            results.add(found)
+
+
+def _play(bench: Bench, share: _Share, advance: Callable[[], object]) -> Iterator[Found]:
+    """Hypothesis dwells on its first failure, so walks play the examples that are left after it."""
+    left, random = share.profile.examples, Random(share.seed)
+
+    def count() -> None:
+        nonlocal left
+        left -= 1
+        advance()
+
+    first = search(bench, share.profile, share.seed, share.plan.database, count, avoid=share.seen)
+    if first is None:
+        return
+    yield Found(first, shrunk=first.rule not in share.seen)
+    while left > 0:
+        length = random.randint(1, share.profile.episodes)
+        if failure := bench.attempt(partial(wander, random, length)):
+            yield Found(failure)
+        count()
+
+
+def _in_parallel(
+    make: Callable[[], Subject],
+    shares: list[_Share],
+    jobs: int,
+    results: Results,
+    advance: Callable[[int], object],
+) -> None:
+    context = get_context("spawn")
+    halt = context.Event()
+    with ProcessPoolExecutor(jobs, context, _become_worker, (halt,)) as pool:
+        try:
+            for part in pool.map(partial(_play_apart, make), shares):
+                for found in part.failures.values():
+                    results.add(found)
+                results.tested.update(part.tested)
+                results.events += part.events
+                advance(part.examples)
+        finally:
+            halt.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _become_worker(halt: Event) -> None:
+    _halts.append(halt)
+
+
+def _play_apart(make: Callable[[], Subject], share: _Share) -> Results:
+    part = Results(share.plan)
+
+    def advance() -> None:
+        part.examples += 1
+        if _halts[0].is_set():
+            raise KeyboardInterrupt
+
+    with Bench(make(), share.plan.features or None) as bench:
+        for found in _play(bench, share, advance):
+            part.add(found)
+    part.tested, part.events = bench.tested, bench.events
+    return part

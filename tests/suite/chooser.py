@@ -1,0 +1,96 @@
+"""A conforming scheduler that makes each free choice at random, by asking the model's guards."""
+
+from itertools import count
+from random import Random
+
+from attrs import evolve
+
+from samethread_conformance.bench import Bench
+from samethread_conformance.subject import Reaction
+from samethread_model import actions as a
+from samethread_model import messages as m
+from samethread_model.inspection import view_of
+from samethread_model.state import Saved, Task
+from samethread_model.system import act, breaches, calls, rules_for, saves
+
+
+class Chooser:
+    """With no `zeal` it does only what it owes: one run at a time, and only after a poll."""
+
+    name = "chooser"
+    cuts_power = True
+
+    def __init__(self, terms, seed, zeal):
+        self.terms, self.random, self.zeal = terms, Random(seed), zeal
+        self.rules = rules_for(terms.features)
+        self.ids = count(1)
+
+    def begin(self, folder):
+        self.tasks = {}
+
+    def close(self):
+        pass
+
+    def send(self, message, cut=None):
+        engaged = any(task.run for task in self.tasks.values())
+        self.world = evolve(self.session.world, engaged=engaged)
+        accepted = self.hear(message)
+        if isinstance(message, m.Crash):
+            return Reaction()
+        made = tuple(self.react(cut))
+        if cut:
+            self.hear(m.Crash())
+            return Reaction(made)
+        if accepted is None and isinstance(message, m.Reported):
+            accepted = self.random.choice([True, False])
+        views = {name: view for name, task in self.tasks.items() if (view := view_of(task.saved))}
+        if isinstance(message, m.History):
+            history = self.tasks[message.task].saved.ledger
+            views[message.task] = evolve(views[message.task], history=history)
+        return Reaction(made, accepted, tuple(views.values()))
+
+    def hear(self, message):
+        for new in [message] if isinstance(message, m.Add) else getattr(message, "old", ()):
+            self.tasks[new.task] = Task(Saved(new.task))
+        accepted = None
+        for name in [message.task] if isinstance(message, m.Addressed) else self.tasks:
+            heard = self.random.choice(list(self.rules.hear(self.tasks[name], message, self.world)))
+            self.tasks[name], accepted = heard.task, heard.accepted
+        return accepted
+
+    def react(self, cut):
+        writes = 0
+        while choices := list(self.choices()):
+            name, action = self.random.choice(choices)
+            writes += isinstance(action, a.Save)
+            last = cut and isinstance(action, a.Save) and writes == cut.commit
+            if not last or cut.saved:
+                self.tasks[name], self.world = act(self.tasks[name], action, self.world)
+            if last:
+                return
+            if isinstance(action, a.Call):
+                yield action
+
+    def choices(self):
+        world = self.world
+        for name, task in self.tasks.items():
+            if any(self.rules.owed(task, world)) or self.random.random() < self.zeal:
+                id = next(self.ids)
+                unsent = tuple(each for each in task.saved.optional if each.id is None)
+                offers = (
+                    *saves(task, world, [f"r{id}"]),
+                    *calls(task.saving(optional=unsent), world, id),
+                )
+                for action in offers:
+                    waits = isinstance(action, a.Notify) and world.notifying
+                    if not waits and not breaches(task, action, world):
+                        yield name, action
+
+
+class ChooserBench(Bench):
+    """The guards need the world, so the chooser is shown the kit's."""
+
+    def player(self):
+        player = super().player()
+        self.subject.session = player.session
+        return player
