@@ -91,12 +91,13 @@ def test_what_was_found_before_an_interruption_is_kept():
     assert (results.exit, names(results, "broken")) == (Exit.NOT_CONFORMING, [TOOLS])
 
 
-def test_a_seed_plays_the_same_in_any_number_of_processes(short_search, monkeypatch):
+def test_other_processes_hand_back_their_failures_and_counts(short_search, monkeypatch):
     monkeypatch.setattr(shares, "EXAMPLES", 20)
-    alone, shared = (run_suite(Reference, Plan(seed=5, scenarios=False, jobs=n)) for n in (1, 2))
-    assert (shared.examples, shared.error) == (alone.examples, None)
-    assert shared.events > 500
-    assert (alone.events, alone.tested) == (shared.events, shared.tested)
+    plan = Plan(seed=5, scenarios=False, features=["core"], known_failures=[TOOLS], jobs=2)
+    results = run_suite(StaleTools, plan)
+    assert (results.error, list(results.failures)) == (None, [RULES[TOOLS]])
+    assert results.examples >= 40
+    assert results.events > results.tested[RULES["first-run-creates"]] > 20
 
 
 def test_the_database_brings_a_failure_back_under_another_seed(short_search, tmp_path):
