@@ -62,7 +62,8 @@ class Core:
                 new = Saved(id, spec, present=True, set_at=world.now)
                 yield Heard(self.enable(Task(new), world), r.ENABLE_COUNTS_FROM_NOW, accepted=True)
             case m.Enable():
-                enabled = task if saved.enabled else self.enable(task, world)
+                same = task.saving(counted=r.ENABLE_COUNTS_FROM_NOW)
+                enabled = same if saved.enabled else self.enable(task, world)
                 yield Heard(enabled, r.ENABLE_COUNTS_FROM_NOW, accepted=True)
             case m.Disable():
                 yield Heard(self.disable(task, world), r.ENABLE_COUNTS_FROM_NOW, accepted=True)

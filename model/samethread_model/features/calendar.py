@@ -21,6 +21,8 @@ class Calendar(Core):
         opens_slot = isinstance(action, a.Open) and not action.manual
         if opens_slot:
             after = after.saving(ran=after.saved.ran | {after.saved.anchor})
+            if len(self.overdue(task.saved, world)) > 1:
+                after = after.saving(counted=r.NEWEST_SLOT_RUNS)
         if isinstance(task.saved.spec.schedule, Once):
             if isinstance(action, a.Miss):
                 after = self.owe(after, r.ONE_OFF_IS_USED_UP, "missed")
