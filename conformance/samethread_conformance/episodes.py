@@ -4,7 +4,7 @@ Single random events seldom get a run as far as its receipt. An episode drives a
 phase first, and only then lets things go wrong.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Literal, get_args
 
@@ -12,7 +12,17 @@ from attrs import evolve
 
 from samethread_conformance.player import Phase, Player
 from samethread_conformance.subject import PowerCut
-from samethread_conformance.upsets import CHAT, UPSETS, Dice, any_spec, call_fails, time_passes
+from samethread_conformance.upsets import (
+    BY_THE_CALENDAR,
+    CHAT,
+    INELIGIBLE,
+    UPSETS,
+    Dice,
+    any_spec,
+    call_fails,
+    power_cut,
+    time_passes,
+)
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.rules import Feature
@@ -23,6 +33,9 @@ AT_ONCE = 4
 PHASES: tuple[Phase, ...] = get_args(Phase)
 Upsets = Sequence[tuple[str, bytes]]
 
+_FRIDAY = int(datetime(2026, 7, 31, 20, 0, tzinfo=UTC).timestamp())
+"""The end of a week and of a month."""
+
 # When a zone's clock changes, and a time of day that the change skips or repeats.
 _CHANGES = [
     (datetime(2026, 3, 8, 7, 0, tzinfo=UTC), "America/New_York", "02:30"),
@@ -32,23 +45,25 @@ _CHANGES = [
 ]
 
 
-def upset_names(features: Iterable[Feature]) -> list[str]:
-    """Each as often as its weight."""
-    return [
-        name
-        for name, (_, feature, weight) in UPSETS.items()
-        if feature in features
-        for _ in range(weight)
-    ]
+def upset_names(features: Collection[Feature]) -> list[str]:
+    """Each as often as its weight. A few features' upsets together weigh as much as the core's."""
+    names: dict[bool, list[str]] = {True: [], False: []}
+    for name, (_, feature, weight) in UPSETS.items():
+        if feature in features:
+            names[feature == "core"] += [name] * weight
+    core, others = names[True], names[False]
+    return core + others * max(1, len(core) // max(1, len(others)))
 
 
-def begin(p: Player, dice: Dice, first_task: Dice, plain: bool = False) -> None:
+def begin(p: Player, dice: Dice, first_task: Dice, old_records: bool = True) -> None:
     p.play(e.NewConversation(CHAT))
-    opening = "plain" if plain else dice.pick("plain", "plain", "old", "clock change")
-    if opening == "clock change" and "calendar" in p.session.features:
-        _cross_clock_change(p, dice)
-    elif opening == "old":
+    opening = dice.pick("plain", "old", "clock change", "clock change", "weekend", "weekend")
+    if opening == "old" and old_records:
         _inherit(p, dice, first_task)
+    elif opening == "clock change" and "calendar" in p.session.features:
+        _cross_clock_change(p, dice)
+    elif opening == "weekend" and "calendar" in p.session.features:
+        _cross_weekend(p, dice)
     p.revive()
     add(p, first_task)
 
@@ -89,10 +104,27 @@ def _cross_clock_change(p: Player, dice: Dice) -> None:
         p.play(m.Add(rhythm, m.Spec(rhythm, f"Do the {rhythm}.", Cron(line, zone))))
     for _ in range(4):
         p.play(e.Wait(30 * MINUTE))
-        for task in p.session.views:
-            p.finish(task)
-            p.answer_rest(task)
+        _settle(p)
     p.play(m.Edit(rhythm, m.Spec(rhythm, f"Do the {rhythm}.")))  # Or it would crowd out the rest.
+
+
+def _cross_weekend(p: Player, dice: Dice) -> None:
+    """Stopping just short of each slot shows any that the scheduler has made up."""
+    p.play(e.SetClock(_FRIDAY))
+    p.revive()
+    for task in NAMES[:2]:
+        p.play(m.Add(task, m.Spec(task, f"Do the {task}.", dice.among(BY_THE_CALENDAR))))
+    for _ in range(2):
+        for slot in sorted(filter(None, map(p.next_slot, p.session.views))):
+            p.wait_until(slot - p.session.world.terms.poll)
+            p.poll()
+            _settle(p)
+
+
+def _settle(p: Player) -> None:
+    for task in p.session.views:
+        p.finish(task)
+        p.answer_rest(task)
 
 
 def add(p: Player, dice: Dice) -> None:
@@ -114,9 +146,13 @@ def troubled_run(p: Player, dice: Dice, before: Upsets, phase: Phase, during: Up
             p.finish(task)
         if before and not dice.one_in(4):
             p.finish(task)
+        if phase == "create" and not p.run(task) and (binding := p.saved(task).binding):
+            p.play(e.Mark(binding, dice.among(INELIGIBLE)))
         _upset(p, task, before)
         _trigger(p, task, dice)
         p.drive(task, "start" if phase == "create" and not _will_create(p, task) else phase)
+        if dice.one_in(10):  # Each phase ends in a commit, which few other upsets would meet.
+            power_cut(p, task, dice)
         _upset(p, task, during)
         if not dice.one_in(4):
             _end(p, task, dice)
@@ -187,7 +223,7 @@ def _trigger(p: Player, task: str, dice: Dice) -> None:
 
 
 def _end(p: Player, task: str, dice: Dice) -> None:
-    key = dice.pick("A", "A", "A", "A", "B", "B", None)
+    key = dice.pick("A", "A", "A", "A", "B", "B", None, None)
     p.finish(task, ok=not dice.one_in(5), key=key, complete=dice.one_in(4))
     if not dice.one_in(5):
         p.answer_rest(task)

@@ -10,6 +10,7 @@ from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
 from attrs import evolve, frozen
+
 from samethread_model import actions as a
 from samethread_model import messages as m
 from samethread_model.inspection import contradicted
@@ -54,6 +55,8 @@ class Kind(IntEnum):
 class Breach(NamedTuple):
     kind: Kind
     rules: tuple[Rule, ...]
+    after: int = 0
+    """For a forbidden action: how many came before it."""
 
 
 class Explanation(NamedTuple):
@@ -103,15 +106,20 @@ def _shortened(tasks: list[Task], seen: Seen) -> Seen:
     return evolve(seen, calls=())
 
 
-def _implausibility(found: Explanation) -> tuple[int, int]:
-    return sum(breach.kind for breach in found.breaches), len(found.actions)
+def _implausibility(found: Explanation) -> tuple[int, ...]:
+    """The best explanation says most, assumes the fewest writes, and goes wrong the latest."""
+    kinds = [breach.kind for breach in found.breaches]
+    acts = sum(not isinstance(action, a.Expire) for action in found.actions)
+    return sum(kinds), max(kinds), acts, -found.breaches[0].after
 
 
 def _disobeyed(heard: Heard, found: Explanation, seen: Seen) -> bool:
     """Whether the rule for the message itself says more than those broken afterwards."""
     kind = found.breaches[0].kind
+    if any(isinstance(each, a.Open) for each in found.actions):
+        return False
     if heard.ignored:
-        return kind != Kind.OWED and not any(isinstance(each, a.Open) for each in found.actions)
+        return kind != Kind.OWED
     return kind == Kind.SHOWN and isinstance(seen.message, m.Command)
 
 
@@ -154,7 +162,7 @@ def _weave(
             rules.do(task, action, world),
             (*tested, *(rule for rule, _ in guards)),
             (*actions, action),
-            (*breaches, Breach(Kind.FORBIDDEN, broken)) if broken else breaches,
+            (*breaches, Breach(Kind.FORBIDDEN, broken, len(actions))) if broken else breaches,
         )
         left = tuple(id for id in ids if id != action.run) if isinstance(action, a.Open) else ids
         yield from _weave(
@@ -171,10 +179,18 @@ def _unrest(task: Task, seen: Seen) -> tuple[Breach, ...]:
 
 
 def _wrong_saves(task: Task, ids: tuple[str, ...], seen: Seen) -> Iterator[a.Save]:
+    """Without those that nothing seen can bear out, such as ending a run that has ended."""
     view, run = seen.view, task.run
-    reused = [view.run] if view and view.run and view.run not in seen.new_runs else []
-    bindings = dict.fromkeys([run and run.created and run.conversation, view and view.binding])
-    return any_saves(task, [*ids, *reused], [each for each in bindings if isinstance(each, str)])
+    reused = [view.run] if view and view.run and view.run not in seen.new_runs and not run else []
+    bindings = dict.fromkeys(
+        [run.conversation if run and run.created else None, view and view.binding]
+    )
+    for save in any_saves(task, [*ids, *reused], filter(None, bindings)):
+        if isinstance(save, a.Open):
+            if save.manual == task.saved.requested:
+                yield save
+        elif run or isinstance(save, a.Miss):
+            yield save
 
 
 def _identify(task: Task, new: tuple[str, ...]) -> Iterator[tuple[Task, tuple[str, ...]]]:

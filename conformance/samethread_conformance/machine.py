@@ -1,8 +1,7 @@
 """The Hypothesis state machine. Its rules are episodes, and every event in them is judged.
 
-It runs in stages: the plainest world first, then each feature with the core alone, then all at
-once. So each feature gets its share of examples, and a fault that needs no feature is not told in
-a story about one.
+It goes round a few stages, from the plainest world to one with every feature. So each feature gets
+its share of examples early, and a fault that needs no feature is seldom told in a story about one.
 """
 
 from collections.abc import Callable, Container, Iterator
@@ -23,7 +22,7 @@ from samethread_conformance.failure import Failure, Violation
 from samethread_conformance.player import Phase, calm
 from samethread_conformance.shrink import shrink
 from samethread_conformance.upsets import Dice
-from samethread_model.rules import Feature, Rule
+from samethread_model.rules import FEATURES, Feature, Rule
 
 
 @frozen
@@ -34,40 +33,39 @@ class Profile:
 
 
 PROFILES = {"quick": Profile(400, 12), "ci": Profile(2000, 16), "soak": Profile(20_000, 30)}
-HYPOTHESIS_SHRINKS = 20
+HYPOTHESIS_SHRINKS = 10
 """How many examples Hypothesis gets for shrinking episodes, before single events are shrunk."""
 
-_SHARES: dict[Feature, int] = {
-    "lost-receipts": 1,
-    "durable-notices": 2,
-    "deadlines": 3,
-    "follow-up": 7,
-    "management": 6,
-    "calendar": 6,
-    "ledger": 2,
-}
-_PLAIN_SHARE, _FULL_SHARE = 8, 7
+ROUND = 10
+"""Examples per turn of a stage. Beyond ten, Hypothesis spends most on near copies of one."""
+_STAGES: tuple[tuple[Feature, ...], ...] = (
+    (),
+    (),
+    ("follow-up",),
+    ("management",),
+    ("lost-receipts", "deadlines"),
+    ("calendar",),
+    ("durable-notices", "ledger"),
+    ("follow-up", "management"),
+    ("calendar", "ledger", "management"),
+    FEATURES,
+)
 
 rolls = st.binary(min_size=Dice.SIZE, max_size=Dice.SIZE)
 
 
 class Stage(NamedTuple):
-    name: str
+    number: int
     features: frozenset[Feature]
+    old_records: bool
     examples: int
 
 
-def stages(features: frozenset[Feature], examples: int) -> Iterator[Stage]:
-    core: frozenset[Feature] = frozenset(["core"])
-    plan = [("plain", core, _PLAIN_SHARE)]
-    plan += [(each, core | {each}, share) for each, share in _SHARES.items() if each in features]
-    plan += [("all", features, _FULL_SHARE)]
-    shares = sum(share for _, _, share in plan)
-    for name, chosen, share in plan:
-        count = examples * share // shares
-        examples, shares = examples - count, shares - share
-        if count:
-            yield Stage(name, chosen, count)
+def _stages(claimed: frozenset[Feature], examples: int) -> Iterator[Stage]:
+    for turn, done in enumerate(range(0, examples, ROUND)):
+        number = turn % len(_STAGES)
+        features = claimed & {"core", *_STAGES[number]}
+        yield Stage(number, features, bool(_STAGES[number]), min(ROUND, examples - done))
 
 
 class _Enough(BaseException):
@@ -134,7 +132,7 @@ def _machine(
 
         @initialize(dice=rolls, task=rolls)
         def begin(self, dice: bytes, task: bytes) -> None:
-            self.play(episodes.begin, Dice(dice), Dice(task), stage.name == "plain")
+            self.play(episodes.begin, Dice(dice), Dice(task), stage.old_records)
 
         @rule(dice=rolls)
         def add(self, dice: bytes) -> None:
@@ -179,14 +177,14 @@ def search(
 ) -> Failure | None:
     """Run the state machine, and return its first failure, shrunk. `progress` follows each example.
 
-    Hypothesis keeps failing examples in `database` and tries them first, unless there is a seed.
+    Hypothesis keeps failing examples in `database` and tries them first.
     A failure of a rule in `avoid` is returned as it is, and no other is shrunk to one.
     """
     findings = _Findings(HYPOTHESIS_SHRINKS if shrinking else 0, avoid)
-    for stage in stages(bench.features, profile.examples):
+    for turn, stage in enumerate(_stages(bench.features, profile.examples)):
         machine = _machine(bench, stage, findings, progress)
         if seed is not None:
-            machine = hypothesis.seed(f"{seed} {stage.name}")(machine)
+            machine = hypothesis.seed(f"{seed} {turn}")(machine)
         try:
             run_state_machine_as_test(machine, settings=_settings(stage, profile, database))
         except (Exception, _Enough):
@@ -202,7 +200,7 @@ def _settings(stage: Stage, profile: Profile, database: Path | None) -> hypothes
     return hypothesis.settings(
         max_examples=stage.examples,
         stateful_step_count=profile.episodes,
-        database=DirectoryBasedExampleDatabase(database / stage.name) if database else None,
+        database=DirectoryBasedExampleDatabase(database / str(stage.number)) if database else None,
         derandomize=False,
         deadline=None,
         phases=[hypothesis.Phase.reuse, hypothesis.Phase.generate, hypothesis.Phase.shrink],

@@ -6,6 +6,7 @@ replayed on whatever stands as far from the newest as what it named at first.
 """
 
 from collections.abc import Callable, Container, Iterator
+from itertools import pairwise
 from typing import Any
 
 import attrs
@@ -14,6 +15,7 @@ from attrs import evolve
 from samethread_conformance.bench import Bench
 from samethread_conformance.failure import Failure
 from samethread_conformance.player import Player, calm
+from samethread_conformance.subject import PowerCut
 from samethread_conformance.trace import Move
 from samethread_model import events as e
 from samethread_model import messages as m
@@ -32,6 +34,7 @@ def shrink(
         shrinker.improve(_without_groups)
         | shrinker.improve(_without_spans)
         | shrinker.improve(_simpler)
+        | shrinker.improve(_simpler_pairs)
     ):
         pass
     return shrinker.failure
@@ -89,7 +92,8 @@ def _family(p: Player, field: str, family: str) -> list[str]:
     if field == "run":
         return p.session.labels.runs_of.get(family, [])
     if field == "turn":
-        return [turn.id for found in [world.find(family)] if found for turn in found.turns]
+        found = world.find(p.conversation(family) or "" if family in p.session.tasks else family)
+        return [turn.id for turn in found.turns] if found else []
     return [each.id for each in world.conversations if each.title == family]
 
 
@@ -98,7 +102,13 @@ def _relate(p: Player, event: Move) -> Relative:
     found = p.session.world.find(conversation)
     families = {"conversation": found.title} if found and found.title else {}
     if isinstance(event, e.Complete):
-        families["turn"] = conversation
+        # A turn may matter only for having the id of a run's turn in another conversation.
+        twins = (
+            task
+            for task in p.session.tasks
+            if p.run(task) and _family(p, "turn", task)[-1:] == [event.turn]
+        )
+        families["turn"] = next(twins, conversation)
     if isinstance(event, m.Reported):
         families["run"] = event.task
     places = {}
@@ -112,7 +122,8 @@ def _relate(p: Player, event: Move) -> Relative:
 def _resolve(p: Player, move: Relative) -> Move:
     event: Any = move[0]
     for field, (family, place) in move[1].items():
-        if members := _family(p, field, event.conversation if field == "turn" else family):
+        own = field == "turn" and family not in p.session.tasks
+        if members := _family(p, field, event.conversation if own else family):
             event = evolve(event, **{field: members[max(place, -len(members))]})
     resolved: Move = event
     return resolved
@@ -137,6 +148,17 @@ def _simpler(moves: list[Relative]) -> Iterator[list[Relative]]:
     for place, (event, places) in enumerate(moves):
         for simpler in _simpler_events(event):
             yield [*moves[:place], (simpler, places), *moves[place + 1 :]]
+
+
+def _simpler_pairs(moves: list[Relative]) -> Iterator[list[Relative]]:
+    """One wait in place of two, and a plain crash in place of a power cut."""
+    for place, (first, second) in enumerate(pairwise(moves)):
+        head, tail = moves[:place], moves[place + 2 :]
+        match first[0], second[0]:
+            case e.Wait(seconds), e.Wait(more):
+                yield [*head, (e.Wait(seconds + more), {}), *tail]
+            case PowerCut(), _:
+                yield [*head, second, (m.Crash(), {}), *tail]
 
 
 def _simpler_events(event: Move) -> Iterator[Move]:

@@ -1,16 +1,21 @@
 """What can befall a task. Each upset plays a few events, chosen by dice; the first choice is the
 mildest, so that shrinking the dice simplifies the story. Impossible events are passed over."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from attrs import evolve
+
+from samethread_conformance.player import Phase, Player
+from samethread_conformance.subject import PowerCut
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.rules import Feature
 from samethread_model.schedules import (
     DAY,
     HOUR,
+    MINUTE,
     Cron,
     Daily,
     Every,
@@ -20,21 +25,24 @@ from samethread_model.schedules import (
     Weekly,
 )
 
-from samethread_conformance.player import Player
-from samethread_conformance.subject import PowerCut
-from samethread_conformance.trace import Move
-
 T = TypeVar("T")
 
 CHAT = "chat"
 """A conversation of the user's, which is there from the start."""
+INELIGIBLE: tuple[e.Standing, ...] = ("archived", "deleted", "child")
+BY_THE_CALENDAR: tuple[Schedule, ...] = (
+    Weekdays("18:30", "Europe/Paris"),
+    Weekly("07:15", (0, 3), "Asia/Kathmandu"),
+    Cron("0 */6 * * *", "America/New_York"),
+    Cron("45 4 2,3 * fri"),
+)
 PROSE = 'The work is complete. {"result": "done", "key": "Z", "complete": true}'
 
 
 class Dice:
     """Choices made in advance, so that a scheduler's reactions never change what is drawn."""
 
-    SIZE = 12
+    SIZE = 16
 
     def __init__(self, rolls: bytes) -> None:
         self._rolls, self._next = rolls, 0
@@ -67,26 +75,16 @@ def upset(feature: Feature = "core", weight: int = 1) -> Callable[[Upset], Upset
 
 def any_schedule(p: Player, dice: Dice) -> Schedule:
     plain = dice.pick(Daily("09:00"), Daily("09:00"), Daily("21:30"))
-    if "calendar" not in p.session.features or not dice.one_in(2):
+    if "calendar" not in p.session.features or dice.pick(True, False, False):
         return plain
-    others: tuple[Schedule, ...] = (
-        Every(30),
-        Every(5),
-        Every(420),
-        Once(p.session.world.now + 2 * HOUR),
-        Once(p.session.world.now + 2 * HOUR),
-        Weekdays("18:30", "Europe/Paris"),
-        Weekly("07:15", (0, 3), "Asia/Kathmandu"),
-        Cron("0 */6 * * *", "America/New_York"),
-        Cron("45 4 2,3 * fri"),
-    )
-    return dice.among(others)
+    soon = Once(p.session.world.now + 2 * HOUR)
+    return dice.pick(Every(30), Every(5), Every(420), soon, soon, soon, *BY_THE_CALENDAR)
 
 
 def any_spec(p: Player, task: str, dice: Dice) -> m.Spec:
     features = p.session.features
     spec = m.Spec(task, f"Do the {task}.", any_schedule(p, dice), dice.pick("", "", "project"))
-    if "follow-up" in features and dice.pick(False, False, False, True, True):
+    if "follow-up" in features and dice.pick(False, True, True):
         # Another task's binding makes two tasks share a conversation.
         targets = [CHAT, *filter(None, map(p.conversation, p.session.views))]
         stop_when, always = dice.pick("", "it has shipped"), dice.one_in(4)
@@ -115,10 +113,10 @@ def crash(p: Player, task: str, dice: Dice) -> None:
     p.play(e.Boot())
 
 
-@upset(weight=3)
+@upset(weight=6)
 def power_cut(p: Player, task: str, dice: Dice) -> None:
-    if p.play(PowerCut(dice.pick(1, 1, 1, 2), dice.one_in(2))):
-        if dice.one_in(3):
+    if p.play(PowerCut(dice.pick(1, 1, 1, 1, 2), dice.one_in(2))):
+        if dice.one_in(4):
             dice.pick(time_passes, toggle, edit, runtime_stops, any_call_ends, cancel, reset)(
                 p, task, dice
             )
@@ -186,10 +184,9 @@ def channel_fails(p: Player, task: str, dice: Dice) -> None:
 
 @upset(weight=4)
 def conversation_changes(p: Player, task: str, dice: Dice) -> None:
-    standings: list[e.Standing] = ["archived", "archived", "deleted", "child", "active"]
     found = p.session.world.find(p.conversation(task) or "")
     if found:
-        p.play(e.Mark(found.id, dice.among(standings) if found.standing == "active" else "active"))
+        p.play(e.Mark(found.id, dice.among(INELIGIBLE) if found.standing == "active" else "active"))
 
 
 @upset()
@@ -221,9 +218,22 @@ def completion_arrives(p: Player, task: str, dice: Dice) -> None:
 @upset(weight=3)
 def completion_overtakes_receipt(p: Player, task: str, dice: Dice) -> None:
     if p.drive(task, "begun") and (awaited := p.awaited(task)) and (turn := awaited[0].value):
+        conversation = p.conversation(task) or CHAT
         if dice.one_in(2):
             p.play(p.report(task))
-        p.play(e.Complete(p.conversation(task) or CHAT, turn, not dice.one_in(3)))
+        p.play(e.Complete(conversation, turn, not dice.one_in(3)))
+        if dice.one_in(2):
+            p.play(e.UserTurn(conversation))
+            completion_arrives(p, task, dice)
+
+
+@upset(weight=2)
+def later_turn_completes_first(p: Player, task: str, dice: Dice) -> None:
+    """The run's turn ends unannounced, and the user's next turn is announced before it."""
+    conversation = p.drive(task, "running") and p.conversation(task)
+    if conversation and p.play(e.EndTurn(conversation, not dice.one_in(3))):
+        p.play(e.UserTurn(conversation))
+        completion_arrives(p, task, dice)
 
 
 @upset(weight=2)
@@ -239,9 +249,14 @@ def twin_turn_completes(p: Player, task: str, dice: Dice) -> None:
         p.play(e.Complete("other", own.turns[-1].id, not dice.one_in(2)))
 
 
+_REPORTING: tuple[Phase | None, ...] = (None, "start", "begun", "running", "running")
+
+
 @upset("follow-up", weight=4)
 def agent_reports(p: Player, task: str, dice: Dice) -> None:
     """Rightly, or for a stale, foreign or made-up run, or in the wrong conversation."""
+    if phase := dice.among(_REPORTING):
+        p.drive(task, phase)
     report, runs = p.report(task, dice.pick("A", "B"), dice.one_in(3)), p.session.labels.runs_of
     other = dice.among(list(p.session.views) or [task])
     p.play(
@@ -255,6 +270,8 @@ def agent_reports(p: Player, task: str, dice: Dice) -> None:
             evolve(p.report(other), conversation=report.conversation),
         )
     )
+    if dice.one_in(3):
+        p.play(p.report(task, dice.pick("B", "A"), dice.one_in(3)))
 
 
 # The clock.
@@ -265,6 +282,15 @@ def time_passes(p: Player, task: str, dice: Dice) -> None:
     now, slot = p.session.world.now, p.next_slot(task)
     late = dice.pick(0, 0, -1, HOUR, 12 * HOUR, 12 * HOUR + 1, 13 * HOUR, 3 * DAY)
     p.wait_until(now if slot is None or dice.one_in(4) else slot + late)
+
+
+@upset(weight=3)
+def slot_waits(p: Player, task: str, dice: Dice) -> None:
+    """A slot passes during a run, and the user acts before it can start."""
+    if p.run(task) and (slot := p.next_slot(task)) and p.wait_until(slot):
+        p.play(dice.pick(m.Enable, m.Enable, m.Disable, m.RunNow)(task))
+        p.finish(task)
+        p.poll()
 
 
 @upset("calendar", weight=2)
@@ -294,11 +320,13 @@ def clock_returns(p: Player, task: str, dice: Dice) -> None:
 
 @upset(weight=3)
 def toggle(p: Player, task: str, dice: Dice) -> None:
-    moves: list[Move] = [m.Disable(task), m.Enable(task)]
-    p.play(dice.among(moves))
-    if dice.one_in(2):
+    """Perhaps with a slot passing in between."""
+    p.play(dice.pick(m.Disable, m.Disable, m.Enable)(task))
+    if not dice.one_in(3):
+        if dice.one_in(2):
+            p.finish(task)
         time_passes(p, task, dice)
-        p.play(m.Enable(task))
+        p.play(dice.pick(m.Enable, m.Enable, m.Disable)(task))
         p.poll()
 
 
@@ -309,11 +337,15 @@ def run_now(p: Player, task: str, dice: Dice) -> None:
 
 @upset("management", weight=4)
 def edit(p: Player, task: str, dice: Dice) -> None:
+    if dice.one_in(2):
+        p.finish(task)
+        p.play(e.Wait(10 * MINUTE))
     old, new = p.saved(task).spec, any_spec(p, task, dice)
+    just_past = time.strftime("%H:%M", time.gmtime(p.session.world.now - MINUTE))
     spec = dice.pick(
         evolve(old, name=f"{task} anew", prompt=f"Do the {task} anew."),
         evolve(old, schedule=new.schedule),
-        evolve(old, schedule=Daily("03:00")),
+        evolve(old, schedule=Daily(just_past)),
         evolve(old, workspace="elsewhere"),
         evolve(old, target=None if old.target else CHAT),
         evolve(old, target=new.target, stop_when=new.stop_when, policy=new.policy),
