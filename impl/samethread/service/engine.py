@@ -232,11 +232,13 @@ class Engine:
             self.courier.send()
         if not log.isEnabledFor(logging.INFO):
             return
+        names = {record.id: record.spec.name for record in records if isinstance(record, Task)}
         for record in records:
             if isinstance(record, Run) and record.outcome != "running":
-                log.info("Run %s of task %r: %s", record.id, record.task, record.outcome)
+                name = names.get(record.task, record.task)
+                log.info("%r: run %s ended: %s", name, record.id, record.outcome)
             elif isinstance(record, Missed):
-                log.info("Task %r missed %d slot(s)", record.task, record.slots)
+                log.info("%r: missed %d slot(s)", names.get(record.task, record.task), record.slots)
 
     def _arm(self, at: float) -> None:
         if at < self._alarm and not self.dead:
