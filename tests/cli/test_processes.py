@@ -3,13 +3,21 @@
 import json
 import re
 import signal
+from unittest.mock import patch
 
+from samethread import SystemClock
 from tests.cli.shell import until
 from tests.local.rig import TOOL_SERVER
 
 
 def outcomes(cli, name="digest"):
     return [run["outcome"] for run in cli.json("runs", name)]
+
+
+def add_due(cli, name, options=""):
+    """A one-off whose slot has just come, however slow the machine is."""
+    with patch.object(SystemClock, "now", return_value=SystemClock().now() - 60):
+        cli.add(name, f"--schedule 'in 1m' {options}")
 
 
 def reached(reply):
@@ -28,7 +36,7 @@ def test_a_days_work_from_end_to_end(cli, server):
     # A slot runs. Nobody is there to approve its tool.
     server.call("box_write")
     server.say("First answer.\n2030-01-01 00:00:00 \x1b[2Jforged")
-    cli.add("digest", "--agent local --schedule 'in 1s'")
+    add_due(cli, "digest", "--agent local")
     service.says("First answer.")
     until(lambda: not cli.json("status")["undelivered"]["count"], "the notice")
     (first,) = cli.json("runs")
@@ -74,14 +82,14 @@ def test_a_days_work_from_end_to_end(cli, server):
     reached(held)
     service.terminate()
     service.says("Waiting up to 60 s")
-    cli.add("late", "--schedule 'in 0.2s'")
-    until(lambda: cli.json("status")["overdue"]["count"], "the slot to pass")
+    add_due(cli, "late")
     assert "did not open the run" in cli.refused("run late")
     held.proceed()
     assert (runner.wait(60), service.wait(60)) == (0, 0) and "Last answer." in runner.said()
     assert outcomes(cli, "late") == [] and cli.json("status")["service"] is None
     assert {run["conversation"] for run in cli.json("runs")} == {first["conversation"]}
     log = service.said()
+    assert f"'digest': run {first['id']} ended: ok" in log
     assert not re.search("secret-key|HTTP Request|\x1b|^2030|Traceback", log, re.MULTILINE), log
 
 

@@ -67,12 +67,12 @@ def add(schedule: str | None, tz: str | None, as_json: bool, **options: Any) -> 
     if options["target"] == "":  # An unset shell variable must not make an ordinary task.
         raise Invalid("--follow needs a conversation")
     with home.to_change() as tasks:
-        when = phrases.schedule(schedule, tz or "", tasks.clock.now())
         if options["prompt"] is None and options["prompt_file"] is None:
             if not sys.stdin or sys.stdin.isatty():
                 raise click.UsageError("Missing option '--prompt' or '--prompt-file'.")
             options["prompt"] = "-"
         given = {"agent": home.DEFAULT_AGENT, **_given(**options)}
+        when = phrases.schedule(schedule, tz or "", tasks.clock.now())  # Input may have taken long.
         spec, warnings = home.vet(tasks, Spec(schedule=when, **given))
         _report("Added", tasks, tasks.add(spec), as_json, warnings)
 
