@@ -1,9 +1,10 @@
 """The state machine's budget in shares, each with its own seed, in one process or in several."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from functools import partial
 from multiprocessing import get_context
+from multiprocessing.sharedctypes import Synchronized
 from multiprocessing.synchronize import Event
 from random import Random
 
@@ -20,8 +21,8 @@ from samethread_model.rules import RULES, Rule
 EXAMPLES = PROFILES["quick"].examples
 """At most, in one share."""
 
-_halts: list[Event] = []
-"""In a worker process: the sign that nobody waits for its results any more."""
+_lines: list[tuple["Synchronized[int]", Event]] = []
+"""In a worker process: the count of all examples, and the sign that nobody waits for more."""
 
 
 @frozen
@@ -88,30 +89,34 @@ def _in_parallel(
     advance: Callable[[int], object],
 ) -> None:
     context = get_context("spawn")
-    halt = context.Event()
-    with ProcessPoolExecutor(jobs, context, _become_worker, (halt,)) as pool:
+    played, halt = context.Value("q"), context.Event()
+    with ProcessPoolExecutor(jobs, context, _become_worker, (played, halt)) as pool:
         try:
-            for part in pool.map(partial(_play_apart, make), shares):
+            for future in [pool.submit(_play_apart, make, share) for share in shares]:
+                while wait([future], timeout=0.5).not_done:
+                    advance(played.value - results.examples)
+                part = future.result()
                 for found in part.failures.values():
                     results.add(found)
                 results.tested.update(part.tested)
                 results.events += part.events
-                advance(part.examples)
+            advance(played.value - results.examples)
         finally:
             halt.set()
             pool.shutdown(cancel_futures=True)
 
 
-def _become_worker(halt: Event) -> None:
-    _halts.append(halt)
+def _become_worker(played: "Synchronized[int]", halt: Event) -> None:
+    _lines.append((played, halt))
 
 
 def _play_apart(make: Callable[[], Subject], share: _Share) -> Results:
-    part = Results(share.plan)
+    part, (played, halt) = Results(share.plan), _lines[0]
 
     def advance() -> None:
-        part.examples += 1
-        if _halts[0].is_set():
+        with played.get_lock():
+            played.value += 1
+        if halt.is_set():
             raise KeyboardInterrupt
 
     with Bench(make(), share.plan.features or None) as bench:

@@ -139,3 +139,12 @@ def test_a_list_of_known_failures_is_read_as_people_save_it(tmp_path):
     file.write_text("grouped-twice\n")
     with pytest.raises(Malformed, match=r"known.txt: there is no rule 'grouped-twice'"):
         read_known_failures(file)
+
+
+def test_the_tour_reports_how_far_it_got_and_what_it_broke():
+    plan = Plan(scenarios=False, machine=False, scopes=("settings",), known_failures=[TOOLS])
+    results = run_suite(StaleTools, plan)
+    (coverage,) = results.tours
+    assert (coverage.scope, coverage.failure.rule.name) == ("settings", TOOLS)
+    assert 0 < coverage.covered < coverage.total
+    assert names(results, "known failure") == [TOOLS]
