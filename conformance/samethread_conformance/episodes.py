@@ -10,19 +10,10 @@ from typing import Literal, get_args
 
 from attrs import evolve
 
+from samethread_conformance.dice import BY_THE_CALENDAR, CHAT, Dice, any_spec
 from samethread_conformance.player import Phase, Player
 from samethread_conformance.subject import PowerCut
-from samethread_conformance.upsets import (
-    BY_THE_CALENDAR,
-    CHAT,
-    INELIGIBLE,
-    UPSETS,
-    Dice,
-    any_spec,
-    call_fails,
-    power_cut,
-    time_passes,
-)
+from samethread_conformance.upsets import INELIGIBLE, UPSETS, call_fails, power_cut, time_passes
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.rules import Feature

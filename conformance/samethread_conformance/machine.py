@@ -17,11 +17,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from samethread_conformance import episodes
 from samethread_conformance.bench import Bench
+from samethread_conformance.dice import Dice
 from samethread_conformance.episodes import Upsets
 from samethread_conformance.failure import Failure, Violation
 from samethread_conformance.player import Phase, calm
 from samethread_conformance.shrink import shrink
-from samethread_conformance.upsets import Dice
 from samethread_model.rules import FEATURES, Feature, Rule
 
 

@@ -2,11 +2,11 @@
 mildest, so that shrinking the dice simplifies the story. Impossible events are passed over."""
 
 import time
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable
 
 from attrs import evolve
 
+from samethread_conformance.dice import CHAT, Dice, any_spec
 from samethread_conformance.player import Phase, Player
 from samethread_conformance.subject import PowerCut
 from samethread_model import events as e
@@ -16,46 +16,12 @@ from samethread_model.schedules import (
     DAY,
     HOUR,
     MINUTE,
-    Cron,
     Daily,
-    Every,
-    Once,
-    Schedule,
-    Weekdays,
-    Weekly,
+    slots,
 )
 
-T = TypeVar("T")
-
-CHAT = "chat"
-"""A conversation of the user's, which is there from the start."""
 INELIGIBLE: tuple[e.Standing, ...] = ("archived", "deleted", "child")
-BY_THE_CALENDAR: tuple[Schedule, ...] = (
-    Weekdays("18:30", "Europe/Paris"),
-    Weekly("07:15", (0, 3), "Asia/Kathmandu"),
-    Cron("0 */6 * * *", "America/New_York"),
-    Cron("45 4 2,3 * fri"),
-)
 PROSE = 'The work is complete. {"result": "done", "key": "Z", "complete": true}'
-
-
-class Dice:
-    """Choices made in advance, so that a scheduler's reactions never change what is drawn."""
-
-    SIZE = 16
-
-    def __init__(self, rolls: bytes) -> None:
-        self._rolls, self._next = rolls, 0
-
-    def pick(self, *options: T) -> T:
-        return self.among(options)
-
-    def among(self, options: Sequence[T]) -> T:
-        self._next += 1
-        return options[self._rolls[(self._next - 1) % len(self._rolls)] % len(options)]
-
-    def one_in(self, chances: int) -> bool:
-        return self.among(range(chances)) == chances - 1
 
 
 Upset = Callable[[Player, str, Dice], object]
@@ -68,33 +34,6 @@ def upset(feature: Feature = "core", weight: int = 1) -> Callable[[Upset], Upset
         return function
 
     return register
-
-
-# Tasks.
-
-
-def any_schedule(p: Player, dice: Dice) -> Schedule:
-    plain = dice.pick(Daily("09:00"), Daily("09:00"), Daily("21:30"))
-    if "calendar" not in p.session.features or dice.pick(True, False, False):
-        return plain
-    soon = Once(p.session.world.now + 2 * HOUR)
-    return dice.pick(Every(30), Every(5), Every(420), soon, soon, soon, *BY_THE_CALENDAR)
-
-
-def any_spec(p: Player, task: str, dice: Dice) -> m.Spec:
-    features = p.session.features
-    spec = m.Spec(task, f"Do the {task}.", any_schedule(p, dice), dice.pick("", "", "project"))
-    if "follow-up" in features and dice.pick(False, True, True):
-        # Another task's binding makes two tasks share a conversation.
-        targets = [CHAT, *filter(None, map(p.conversation, p.session.views))]
-        stop_when, always = dice.pick("", "it has shipped"), dice.one_in(4)
-        policy = "all" if always else spec.policy
-        spec = evolve(spec, target=dice.among(targets), stop_when=stop_when, policy=policy)
-    if "management" in features:
-        spec = evolve(spec, pause_after=dice.pick(None, None, 2, 2, 1, 3))
-    if "deadlines" in p.session.world.terms.features:  # A long one lets slots pass during a run.
-        spec = evolve(spec, timeout=dice.pick(None, 900, 7 * DAY))
-    return spec
 
 
 # The scheduler and its runtime.
@@ -156,12 +95,12 @@ def call_takes_effect(p: Player, task: str, dice: Dice) -> None:
         p.play(e.Effect(task, pending.call.kind, older))
 
 
-@upset(weight=3)
+@upset(weight=5)
 def any_call_ends(p: Player, task: str, dice: Dice) -> None:
     """Perhaps one of a run that is long over."""
     if calls := p.pending(task):
         pending, older = dice.among(calls[::-1])
-        kind = e.Fail if dice.one_in(3) else e.Effect if pending.orphan else e.Answer
+        kind = e.Fail if dice.one_in(2) else e.Effect if pending.orphan else e.Answer
         p.play(kind(task, pending.call.kind, older))
 
 
@@ -302,17 +241,30 @@ def clock_jumps(p: Player, task: str, dice: Dice) -> None:
         p.poll()
 
 
-@upset("calendar")
+@upset("calendar", weight=2)
 def clock_returns(p: Player, task: str, dice: Dice) -> None:
-    """A slot runs, and then comes round again."""
-    was = p.session.world.now
-    if (slot := p.next_slot(task)) and p.wait_until(slot):
+    """Slots run or are missed, and then come round again, alone or among others."""
+    was, ahead = p.session.world.now, _next_slots(p, task, 5)
+    if not ahead:
+        return
+    for slot in dice.pick(ahead[:1], ahead[1:2], ahead[2:3], ahead[1:3], ahead[1:4:2]):
         p.finish(task)
-        p.play(e.SetClock(was))
-        if dice.pick(True, True, False):
-            p.play(m.Disable(task))
-            p.play(m.Enable(task))
         p.wait_until(slot)
+    p.finish(task)
+    p.play(e.SetClock(was))
+    if dice.pick(True, True, True, False):
+        p.play(m.Disable(task))
+        p.play(m.Enable(task))
+    p.wait_until(dice.among(ahead))
+    p.play(m.History(task))
+
+
+def _next_slots(p: Player, task: str, most: int) -> list[int]:
+    saved, now = p.saved(task), p.session.world.now
+    near = slots(saved.spec.schedule, saved.set_at, now, now + 3 * HOUR)
+    if len(near) >= most:
+        return list(near[:most])
+    return list(slots(saved.spec.schedule, saved.set_at, now, now + most * DAY)[:most])
 
 
 # The user's commands.

@@ -5,10 +5,10 @@ from random import Random
 
 from samethread_conformance import episodes
 from samethread_conformance.bench import Bench
+from samethread_conformance.dice import Dice
 from samethread_conformance.failure import Failure
 from samethread_conformance.player import Player, calm
 from samethread_conformance.shrink import shrink
-from samethread_conformance.upsets import Dice
 
 
 def walk(bench: Bench, seed: int, length: int = 30) -> Failure | None:

@@ -1,0 +1,119 @@
+"""Small changes to the real scheduler's functions, in memory and for the length of a test.
+
+A change is matched against the function as `ast.unparse` prints it, so layout, comments and the
+function's place do not matter. If its text is not there exactly once, applying it is an error.
+"""
+
+import ast
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from difflib import unified_diff
+from textwrap import dedent
+from types import CodeType
+from typing import Any
+
+from attrs import frozen
+
+from samethread_conformance.bench import Bench
+from samethread_conformance.reference import Reference
+from samethread_model.rules import Rule
+from samethread_model.world import Terms
+
+
+class Stale(Exception):
+    """The scheduler has moved on, and a change must follow it."""
+
+
+@frozen
+class Change:
+    """In `function`, `old` becomes `new`. Lines after the first are indented like the first."""
+
+    function: Callable[..., Any]
+    old: str
+    new: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.function.__module__}.{self.function.__qualname__}"
+
+    def sources(self) -> tuple[str, str]:
+        """The function before and after."""
+        source = ast.unparse(ast.parse(dedent(inspect.getsource(self.function))))
+        old, new = _lines(self.old), _lines(self.new)
+        line = next((line for line in source.split("\n") if old[0] in line), "")
+        newline = "\n" + line.removesuffix(line.lstrip())
+        if (count := source.count(newline.join(old))) != 1:
+            raise Stale(f"{self.place} holds {self.old!r} {count} times, not once:\n{source}")
+        return source, source.replace(newline.join(old), newline.join(new))
+
+    def diff(self) -> str:
+        before, after = (source.split("\n") for source in self.sources())
+        return "\n".join([self.place, *list(unified_diff(before, after, n=1, lineterm=""))[3:]])
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Swaps the function's code, so that it does not matter who has imported it."""
+        function = inspect.unwrap(self.function)
+        module = compile(self.sources()[1], f"<changed {self.place}>", "exec")
+        original = function.__code__
+        function.__code__ = next(each for each in module.co_consts if isinstance(each, CodeType))
+        _forget(function.__module__)
+        try:
+            yield
+        finally:
+            function.__code__ = original
+            _forget(function.__module__)
+
+
+def before(function: Callable[..., Any], line: str, added: str) -> Change:
+    """Put statements before the one that begins with `line`."""
+    return Change(function, line, "\n".join([*_lines(added), line]))
+
+
+def _lines(text: str) -> list[str]:
+    return (dedent(text).strip() if text.startswith("\n") else text).split("\n")
+
+
+def _forget(module: str) -> None:
+    """Cached results were worked out by the other code."""
+    for value in vars(sys.modules[module]).values():
+        if hasattr(value, "cache_clear"):
+            value.cache_clear()
+
+
+@frozen
+class Altered:
+    """The real scheduler with some changes, at most one to a function."""
+
+    name: str
+    description: str
+    changes: tuple[Change, ...]
+    breaks: tuple[Rule, ...] = ()
+    """A report must name one of these first. A correct variant has none."""
+    terms: Terms = Reference.terms
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        if len({change.place for change in self.changes}) < len(self.changes):
+            raise Stale(f"{self.name} changes a function twice, and only the last would count")
+        with ExitStack() as stack:
+            for change in self.changes:
+                stack.enter_context(change.applied())
+            yield
+
+    def subject(self) -> Reference:
+        """It is altered only while the changes are applied."""
+        subject = Reference()
+        subject.name, subject.terms = f"samethread with {self.name}", self.terms
+        return subject
+
+    @contextmanager
+    def bench(self) -> Iterator[Bench]:
+        with self.applied(), Bench(self.subject()) as bench:
+            yield bench
+
+
+def fault(name: str, breaks: Rule | tuple[Rule, ...], says: str, *changes: Change) -> Altered:
+    return Altered(name, says, changes, breaks if isinstance(breaks, tuple) else (breaks,))

@@ -1,0 +1,90 @@
+"""The default suite's tests of the real scheduler, each with the decisions that it called for.
+
+Decisions are pure functions. So a mutant that answers all of a test's calls as the original did
+would pass that test in the same way, and only the other tests need to be played against it.
+"""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from inspect import isfunction
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from samethread import decide
+from samethread_conformance.bench import Bench
+from samethread_conformance.machine import search
+from samethread_conformance.player import Player
+from samethread_conformance.reference import Reference
+from samethread_conformance.scenario import built_in, play
+from samethread_conformance.trace import Trace
+
+from .mutants import Mutant, is_scheduler
+
+Arguments = tuple[Any, ...]
+
+
+class Recording(Bench):
+    def __init__(self) -> None:
+        super().__init__(Reference())
+        self.traces: list[Trace] = []
+        self._calls: dict[tuple[str, str], list[tuple[int, Arguments]]] = defaultdict(list)
+        """For each module and function: the number of the test, and the arguments."""
+
+    def make(self, seed: int) -> None:
+        with self._listening():
+            failures = [play(self, scenario).failure for scenario in built_in()]
+            failures.append(search(self, seed=seed))
+        if failure := next(filter(None, failures), None):
+            raise SystemExit(f"The scheduler fails without any mutation.\n{failure}")
+
+    def count(self, player: Player) -> None:
+        self.traces.append(player.session.trace)
+
+    def folder(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(dir=self._root)
+
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
+        """Wraps each decision under every name by which the scheduler knows it."""
+        with ExitStack() as stack:
+            for module in [each for name, each in sys.modules.items() if is_scheduler(name)]:
+                for name, value in list(vars(module).items()):
+                    if isfunction(value) and value.__module__.startswith(decide.__name__):
+                        stack.enter_context(patch.object(module, name, self._noted(value)))
+            yield
+
+    def _noted(self, function: Callable[..., object]) -> Callable[..., object]:
+        calls = self._calls[function.__module__, function.__name__]
+
+        def call(*arguments: object) -> object:
+            calls.append((len(self.traces), arguments))
+            return function(*arguments)
+
+        return call
+
+    def tests_for(self, mutant: Mutant) -> Iterator[Trace]:
+        """The tests in which the mutant decides otherwise: the scenarios first, as in the suite."""
+        original, mutated = vars(sys.modules[mutant.module]), mutant.namespace()
+        calls = [
+            (test, function, arguments)
+            for (module, function), made in self._calls.items()
+            if module == mutant.module and mutant.function in (function, "")
+            for test, arguments in made
+        ]
+        last = None
+        for test, function, arguments in sorted(calls, key=lambda call: call[0]):
+            if test != last and (
+                _answer(mutated[function], arguments) != _answer(original[function], arguments)
+            ):
+                last = test
+                yield self.traces[test]
+
+
+def _answer(function: Callable[..., object], arguments: Arguments) -> object:
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return f"raises {error!r}"

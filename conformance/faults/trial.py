@@ -1,0 +1,59 @@
+"""What the kit makes of one altered scheduler, with its default budget."""
+
+import time
+
+from attrs import frozen
+
+from samethread_conformance.failure import Failure
+from samethread_conformance.machine import search
+from samethread_conformance.scenario import built_in, play
+
+from .changes import Altered
+
+
+@frozen
+class Trial:
+    name: str
+    expected: tuple[str, ...]
+    """The rules that the report may name first. None, if the scheduler is correct."""
+    named: str | None
+    """The rule that it did name first, if it failed."""
+    report: str
+    events: int
+    """In the shrunk trace."""
+    examples: int
+    """That the state machine played before it failed."""
+    seconds: float
+    """Of CPU."""
+
+    @property
+    def verdict(self) -> str:
+        if not self.expected:
+            return "FALSE ALARM" if self.report else "passes"
+        if self.named is None:
+            return "MISSED"
+        return "caught" if self.named in self.expected else "WRONG RULE"
+
+    @property
+    def right(self) -> bool:
+        return self.verdict in ("passes", "caught")
+
+
+def try_out(altered: Altered, seed: int) -> Trial:
+    """A fault meets the state machine alone. A correct variant meets the scenarios too."""
+    began, examples = time.process_time(), list[None]()
+    with altered.bench() as bench:
+        played = [] if altered.breaks else [play(bench, scenario) for scenario in built_in()]
+        failure: Failure | None = search(bench, seed=seed, progress=lambda: examples.append(None))
+    reports = [
+        f"{each.scenario.name}: {each.reason}" for each in played if each.outcome == "failed"
+    ]
+    return Trial(
+        name=altered.name,
+        expected=tuple(rule.name for rule in altered.breaks),
+        named=failure.rule.name if failure else None,
+        report="\n".join([*reports, str(failure)] if failure else reports),
+        events=len(failure.trace.steps) if failure else 0,
+        examples=len(examples),
+        seconds=time.process_time() - began,
+    )

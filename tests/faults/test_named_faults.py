@@ -1,0 +1,30 @@
+"""The mistakes that conversation reuse invites are found by the state machine alone."""
+
+import pytest
+
+from conformance.faults.catalogue import FAULTS
+from samethread_conformance.machine import search
+
+NAMED = [
+    ("opening-clears-binding", "binding-survives-failure"),
+    ("failed-resume-replaces", "resume-failure-is-reported"),
+    ("failed-lookup-is-missing", "unavailable-is-not-missing"),
+    ("completion-by-conversation", "own-turn-finishes"),
+    ("binds-at-receipt", "bound-before-turn"),
+    ("replays-after-crash", "uncertain-is-not-replayed"),
+    ("regroups-on-reuse", "grouped-once"),
+    ("drops-early-completion", "early-completion-counts"),
+    ("failed-turn-succeeds", "own-turn-finishes"),
+]
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+@pytest.mark.parametrize(("fault", "rule"), NAMED)
+def test_it_is_found_shrunk_and_blamed(fault, rule, seed):
+    with FAULTS[fault].bench() as bench:
+        failure = search(bench, seed=seed)
+        assert failure, "the state machine missed it"
+        assert failure.rule.name == rule, str(failure)
+        assert len(failure.trace.steps) <= 15, str(failure)
+        again, impossible = bench.replay(failure.trace)
+    assert (again.rule, impossible) == (failure.rule, 0)
