@@ -105,17 +105,24 @@ def _watch(schedule: WallClock, day: int) -> list[Match]:
             repeated = reading <= reached
             is_slot = shown if names.wildcard else not repeated
             found.append(Match(day * DAY + minute * MINUTE, is_slot, skipped, repeated))
-        reached = max(reached, reading)
+        if reading > reached:
+            reached = reading
     return found
 
 
 @lru_cache(maxsize=512)
 def _readings(zone: str, day: int) -> list[int]:
-    info = ZoneInfo(zone)
-    return [
-        int(datetime.fromtimestamp(at, info).replace(tzinfo=UTC).timestamp()) // MINUTE
-        for at in range(day * DAY, (day + 1) * DAY, MINUTE)
-    ]
+    """One for each minute. An hour in which the clock gained sixty minutes had no jump."""
+
+    def read(at: int) -> int:
+        shown = datetime.fromtimestamp(at, ZoneInfo(zone))
+        return int(shown.replace(tzinfo=UTC).timestamp()) // MINUTE
+
+    readings: list[int] = []
+    for hour in range(day * DAY, (day + 1) * DAY, HOUR):
+        steady = range(read(hour), read(hour + HOUR))
+        readings += steady if len(steady) == 60 else map(read, range(hour, hour + HOUR, MINUTE))
+    return readings
 
 
 @frozen
