@@ -77,6 +77,7 @@ def test_a_failed_expectation_breaks_the_first_rule():
         ("finish nobody", "line 4 cannot happen"),
         ("crash\nsettle", "line 5 cannot happen"),
         ("wait-until 2026-01-01", "line 4 cannot happen"),
+        ("wait-until 2028-01-01", "line 4 cannot happen"),
         ("provided digest enabled=false", "digest has enabled=true"),
         ("reset digest", "it needs management"),
         ("needs ledger", "it needs ledger"),

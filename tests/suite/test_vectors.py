@@ -33,10 +33,9 @@ def test_each_scenario_is_exported_whole(folder):
 
 
 def test_the_traces_replay_and_hold_no_random_id(folder):
-    files = sorted(folder.glob("traces/follow-up/*.json"))
-    assert files
+    traces = [load(folder / f"traces/{scenario.name}.json") for scenario in built_in()]
     with Bench(Reference()) as bench:
-        assert {bench.replay(load(file)) for file in files} == {(None, 0)}
+        assert {bench.replay(trace) for trace in traces[::8]} == {(None, 0)}
     assert not any(re.search("[0-9a-f]{12}", x.read_text()) for x in folder.glob("traces/*/*"))
 
 

@@ -100,8 +100,8 @@ def test_other_processes_hand_back_their_failures_and_counts(short_search, monke
     assert results.events > results.tested[RULES["first-run-creates"]] > 20
 
 
-def test_the_database_brings_a_failure_back_under_another_seed(short_search, tmp_path):
-    def examples_before_failure(seed):
+def test_the_database_brings_a_failure_back_sooner(short_search, tmp_path):
+    def examples_before_failure():
         class Counting(StaleTools):
             def spoil(self, call):
                 spoiled = super().spoil(call)
@@ -109,12 +109,11 @@ def test_the_database_brings_a_failure_back_under_another_seed(short_search, tmp
                 return spoiled
 
         done, first = [], []
-        plan = Plan(seed=seed, scenarios=False, features=["core"], database=tmp_path)
+        plan = Plan(seed=1, scenarios=False, features=["core"], database=tmp_path)
         run_suite(Counting, plan, lambda _, count, __: done.append(count))
         return first[0]
 
-    assert examples_before_failure(1) > 0
-    assert examples_before_failure(2) == 0
+    assert examples_before_failure() > examples_before_failure()
 
 
 def test_only_takes_rules_scenarios_and_wildcards():

@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 
 from samethread_conformance.bench import Bench
 from samethread_conformance.failure import Failure
+from samethread_conformance.limits import LONGEST_WAIT
 from samethread_conformance.player import Player, calm, catch_up
 from samethread_conformance.scenario import directions as d
 from samethread_conformance.scenario.facts import agrees, observe
@@ -86,10 +87,15 @@ def _take(p: Player, step: d.Direction) -> bool:
             return p.wait_until(world.now + world.terms.grace)
         case d.WaitForSlot(task, late):
             slot = p.next_slot(task)
-            return slot is not None and p.wait_until(slot + late)
+            return slot is not None and _wait_until(p, slot + late)
         case d.WaitUntil(at):
-            return at > world.now and p.wait_until(at)
+            return _wait_until(p, at)
     return not isinstance(step, d.Expect | d.Provided) and p.play(step)
+
+
+def _wait_until(p: Player, at: int) -> bool:
+    """A trace with a longer wait could not be read back."""
+    return 0 < at - p.session.world.now <= LONGEST_WAIT and p.wait_until(at)
 
 
 def _run(p: Player, task: str) -> bool:
