@@ -9,5 +9,5 @@ def composed(name: str) -> str:
 
 
 def folded(name: str) -> str:
-    """The same in either case too. Stores keep it, and Unicode keeps it stable."""
-    return composed(normalize("NFD", name).casefold())
+    """The same in any case, width or normal form. Stores keep it, and Unicode keeps it stable."""
+    return normalize("NFKC", normalize("NFKD", name).casefold())

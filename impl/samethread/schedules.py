@@ -17,6 +17,8 @@ MOST_MINUTES = 10 * 366 * 24 * 60
 
 def zone_name(name: str) -> str:
     """The proper spelling of an IANA zone. An empty name means the machine's zone."""
+    if not isinstance(name, str):
+        raise Invalid("a time zone is given by its IANA name, such as Europe/Paris")
     return _zone_name(name)
 
 
@@ -76,6 +78,8 @@ def _minutes(minutes: int) -> int:
 
 
 def _line(line: str) -> str:
+    if not isinstance(line, str):
+        raise Invalid("a cron line must be text")
     return _checked_line(line)
 
 

@@ -133,7 +133,7 @@ class SqliteStore:
     def tasks(self, only: Filter, now: float, limit: int | None, offset: int = 0) -> list[Task]:
         where, order = _FILTERS[only]
         sql = f"SELECT * FROM tasks {where} ORDER BY {order} LIMIT :limit OFFSET :offset"
-        found = self._sql(sql, {"now": now, "limit": _limit(limit), "offset": offset})
+        found = self._sql(sql, {"now": now, "limit": _limit(limit), "offset": _limit(offset)})
         tasks = self._decode(rows.to_task, found)
         if only == "overdue" and self._db.in_transaction:  # Each is about to be saved.
             self._writer.tasks.update({task.id: task for task in tasks})
@@ -219,4 +219,4 @@ class SqliteStore:
 
 
 def _limit(limit: int | None) -> int:
-    return -1 if limit is None else limit
+    return -1 if limit is None else min(limit, 2**62)
