@@ -176,7 +176,8 @@ def catch_up(player: Player, trace: Trace) -> None:
             continue
         if not waiting and not owing:
             return
-        player.wait_until(session.world.now + (0 if waiting else session.world.terms.retry))
+        if not player.wait_until(session.world.now + (0 if waiting else session.world.terms.retry)):
+            return  # A task would fall two slots behind, so the scheduler cannot be given its poll.
     calls = [pending.call for pending in session.world.calls]
     notices = bool(owing) or any(isinstance(call, a.Notify) for call in calls)
     stuck = sorted({*waiting, *owing, *(call.task for call in calls)})
