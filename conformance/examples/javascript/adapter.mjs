@@ -17,9 +17,9 @@ const pending = new Map();
 let calls = 0;
 
 function send(type, task, fields) {
-  calls++;
-  if (!cut?.failed) say({ type, task, id: calls, ...fields });
-  return calls;
+  const id = ++calls;
+  if (powered) say({ type, task, id, ...fields });
+  return id;
 }
 
 function call(type, task, fields) {
@@ -86,17 +86,19 @@ async function settle() {
 
 // Crashes and power cuts
 
-let cut; // The power cut that is to come in this message, if any.
+let powered = true;
+let cut; // The power cut that the kit has announced, if any.
 
 const rename = fs.renameSync;
 fs.renameSync = (from, to) => {
-  if (cut?.failed) return;
-  if (cut && --cut.commit === 0) cut.failed = true;
-  if (!cut?.failed || cut.saved) rename(from, to);
+  if (!powered) return;
+  if (cut && --cut.commit === 0) powered = false;
+  if (powered || cut.saved) rename(from, to);
 };
 
 function crash() {
   scheduler = cut = undefined;
+  powered = true;
   timers.clear();
   pending.clear();
   runtime.removeAllListeners();
@@ -116,36 +118,54 @@ function boot(message) {
   scheduler.start();
 }
 
-function add({ spec: { name, prompt, workspace, schedule, target, stop_when, policy } }) {
+function add({ name, prompt, workspace, schedule, target, stop_when, policy }) {
   const task = { name, prompt, workspace, rule: { kind: "daily", time: schedule.time } };
   const followUp = { sessionId: target, stopWhen: stop_when, notificationPolicy: policy };
   scheduler.add(target ? { ...task, mode: "followup", ...followUp } : { ...task, mode: "cron" });
 }
 
-// A command that the scheduler cannot refuse is accepted once it has returned.
-const accepting = (command) => (message) => {
-  command(message);
-  return true;
-};
-
-const handlers = {
-  booted: boot,
-  ticked: jump,
-  answered: answer,
-  settings: ({ model, tools }) => void (settings = { model, tools }),
-  "runtime-stopped": () => void runtime.emit("stopped"),
-  "runtime-started": () => void runtime.emit("started"),
-  completed: ({ conversation, turn, ok, text }) =>
-    void runtime.emit("completed", { sessionId: conversation, turnId: turn, ok, text }),
-  add: accepting(add),
-  enable: accepting(({ task }) => scheduler.setEnabled(task, true)),
-  disable: accepting(({ task }) => scheduler.setEnabled(task, false)),
-  "run-now": ({ task }) => scheduler.runNow(task),
-  reported: ({ run, conversation, key, result, complete }) =>
-    scheduler.report({ runId: run, sessionId: conversation, key, result, complete }),
-  crash,
-  "power-cut": ({ commit, saved }) => void (cut = { commit, saved }),
-};
+/** Pass a message on. For a command or a report, return whether the scheduler accepted it. */
+function deliver(message) {
+  const { type, task, run: runId, conversation: sessionId, turn: turnId } = message;
+  switch (type) {
+    case "booted":
+      return boot(message);
+    case "ticked":
+      return jump(message);
+    case "answered":
+      return answer(message);
+    case "settings":
+      settings = { model: message.model, tools: message.tools };
+      return;
+    case "runtime-stopped":
+    case "runtime-started":
+      runtime.emit(type.replace("runtime-", ""));
+      return;
+    case "completed":
+      runtime.emit("completed", { sessionId, turnId, ok: message.ok, text: message.text });
+      return;
+    case "add":
+      add(message.spec);
+      return true;
+    case "enable":
+    case "disable":
+      scheduler.setEnabled(task, type === "enable");
+      return true;
+    case "run-now":
+      return scheduler.runNow(task);
+    case "reported": {
+      const { key, result, complete } = message;
+      return scheduler.report({ runId, sessionId, key, result, complete });
+    }
+    case "crash":
+      return crash();
+    case "power-cut":
+      cut = { commit: message.commit, saved: message.saved };
+      return;
+    default:
+      throw new Error(`Unexpected message: ${type}`);
+  }
+}
 
 const view = (task) => ({
   task: task.id,
@@ -157,19 +177,14 @@ const view = (task) => ({
   stopped: task.stoppedReason !== undefined,
 });
 
-say({
-  type: "hello",
-  protocol: 1,
-  name: "desktop-example",
-  poll: POLL_MS / 1000,
-  features: ["follow-up"],
-  restarts: true,
-  cuts_power: true,
-});
+const views = () => (scheduler && !cut ? scheduler.list().map(view) : []);
+
+const claims = { features: ["follow-up"], restarts: true, cuts_power: true };
+
+say({ type: "hello", protocol: 1, name: "desktop-example", poll: POLL_MS / 1000, ...claims });
 for await (const line of createInterface({ input: process.stdin })) {
-  const message = JSON.parse(line);
-  const reply = handlers[message.type](message);
-  const accepted = cut?.failed ? undefined : reply;
+  const accepted = deliver(JSON.parse(line));
   await settle();
-  say({ type: "rest", accepted, tasks: scheduler && !cut ? scheduler.list().map(view) : [] });
+  say({ type: "rest", accepted: powered ? accepted : undefined, tasks: views() });
 }
+process.exit();
