@@ -1,0 +1,83 @@
+"""Schedulers with one fault each, and the promise that the judge must find broken."""
+
+import random
+
+import samethread as st
+from samethread.decide import slots
+from samethread.service.batch import Batch
+from samethread.service.engine import Engine
+
+
+def _after_owning_up(change):
+    own_up = Batch.own_up
+
+    def broken(batch, task):
+        own_up(batch, task)
+        store = batch._store
+        store.save([change(store.task(task.id), store.run(task.run))])
+
+    Batch.own_up = broken
+
+
+def replays_interrupted_slots():
+    _after_owning_up(lambda task, run: task._replace(enabled=True, due=run.slot))
+    take = slots.take_slot
+
+    def broken(task, now, *rest):
+        return take(task, task.due if task.status == "uncertain" else now, *rest)
+
+    slots.take_slot = broken
+
+
+def unbinds_after_a_crash():
+    _after_owning_up(lambda task, run: task._replace(binding=""))
+
+
+def calls_before_saving():
+    save = Batch.save_runs
+    Batch.save_runs = lambda batch, lives: save(batch, [each for each in lives if each.run.ended])
+
+
+def forgets_missed_slots():
+    slots.give_up = lambda *_: []
+
+
+def recovers_only_some_runs():
+    own_up = Batch.own_up
+    Batch.own_up = lambda batch, task: random.random() < 0.5 and own_up(batch, task)
+
+
+def drops_notices_at_restart():
+    recover = Engine.recover
+
+    def broken(engine):
+        store = engine._store
+        store.begin(10)
+        store.drop_notices([position for position, _ in store.notices(0, None)])
+        store.commit()
+        recover(engine)
+
+    Engine.recover = broken
+
+
+def loses_edits():
+    st.Tasks.edit = lambda tasks, task, **_: tasks.get(task)
+
+
+def loses_pauses():
+    st.Tasks.disable = st.Tasks.get
+
+
+BROKEN = {
+    fault.__name__: (fault, promise)
+    for fault, promise in [
+        (replays_interrupted_slots, "no_slot_runs_twice"),
+        (calls_before_saving, "no_call_leaves_unsaved"),
+        (forgets_missed_slots, "every_slot_is_accounted_for"),
+        (loses_pauses, "every_slot_is_accounted_for"),
+        (loses_edits, "no_edit_is_lost"),
+        (unbinds_after_a_crash, "no_binding_is_lost"),
+        (drops_notices_at_restart, "no_notice_is_lost"),
+        (recovers_only_some_runs, "interruptions_are_reported_at_once"),
+    ]
+}

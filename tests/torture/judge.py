@@ -1,0 +1,199 @@
+"""Holds the store's ledger to what the agent, the notice channel and the user wrote down.
+
+It shares no code with the scheduler. Each promise yields its breaches, for one task at a time.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from itertools import pairwise
+from math import ceil, floor, inf
+from typing import NamedTuple
+
+PERIOD = 300_000
+"""Every task runs each five minutes from when it was added. In milliseconds."""
+CALLS = ("lookup", "resume", "create", "start")
+
+
+class Act(NamedTuple):
+    """What was acknowledged to the user, or a kill. It took effect between the two times."""
+
+    kind: str
+    task: str
+    began: float
+    ended: float
+    prompt: str = ""
+
+
+class Evidence(NamedTuple):
+    """Taken after every task was disabled, and a last service has delivered every notice."""
+
+    events: list
+    notices: list
+    acts: list
+    tasks: list
+    runs: list
+    missed: list
+
+
+class Case:
+    """The evidence on one task."""
+
+    def __init__(self):
+        self.events, self.notices, self.acts, self.runs, self.missed = [], [], [], [], []
+        self.stored = None
+        self.kills, self.call_times = [], []
+        """Of the whole trial."""
+
+    def logged(self, *kinds):
+        return [event for event in self.events if event["kind"] in kinds]
+
+    def did(self, *kinds):
+        return [act for act in self.acts if act.kind in kinds]
+
+
+def no_call_leaves_unsaved(case):
+    saved = {run.id: run for run in case.runs}
+    for call in case.logged(*CALLS):
+        run = saved.get(call["run"])
+        if not run:
+            yield f"{call['kind']} was called for {call['run']}, which is not on record"
+        elif call["kind"] == "start" and run.conversation != call["conversation"]:
+            yield f"the turn of {run.id} was requested before its conversation was saved"
+        elif call["kind"] == "start" and run.phase == "opened":
+            yield f"{run.id} is on record as having requested no turn, and it did"
+
+
+def no_slot_runs_twice(case):
+    """Each turn that the agent saw must be paid for by a slot, or a command, of its own."""
+    slot_of = {run.id: run.slot for run in case.runs}
+    slots, commands = set(), len(case.did("run"))
+    for start in case.logged("start"):
+        slot = slot_of.get(start["run"])
+        if slot is None:
+            commands -= 1
+            if commands < 0:
+                yield f"nothing asked for the turn of {start['run']}"
+        elif slot in slots or slot > start["at"]:
+            yield f"the slot {slot} ran twice, or before its time"
+        slots.add(slot)
+
+
+def every_slot_is_accounted_for(case):
+    origin = round(case.did("add")[0].began * 1000)
+
+    def steps(at):
+        return (round(at * 1000) - origin) / PERIOD
+
+    def between(first, last):
+        return range(ceil(steps(first)), floor(steps(min(last, case.acts[-1].ended))) + 1)
+
+    recorded = Counter(steps(run.slot) for run in case.runs if run.slot is not None)
+    for missed in case.missed:
+        recorded.update(between(missed.first, missed.last))
+        if missed.slots != len(between(missed.first, missed.last)):
+            yield f"{missed} miscounts its slots"
+    stops = [(act.began, act.ended) for act in case.did("disable")]
+    stops += [(run.ended, run.ended) for run in case.runs if run.outcome == "uncertain"]
+    surely, perhaps = set(), set()
+    for act in case.did("add", "enable"):
+        soonest = min((began for began, ended in stops if ended >= act.began), default=inf)
+        latest = min((ended for began, ended in stops if began > act.ended), default=inf)
+        surely.update(between(act.ended + 0.001, soonest))
+        perhaps.update(between(act.began + 0.001, latest))
+    for fault, slots in [
+        ("neither ran nor were missed", surely - recorded.keys()),
+        ("are on record though they were not due", recorded.keys() - perhaps),
+        ("are on record twice", {slot for slot, times in recorded.items() if times > 1}),
+    ]:
+        if slots:
+            yield f"{len(slots)} slot(s) {fault}, the first being number {min(slots)}"
+
+
+def no_edit_is_lost(case):
+    """A lost `enable` or `disable` shows in the slots, and a lost `reset` in the bindings."""
+    edits = case.did("add", "edit")
+    for start in case.logged("start"):
+        done = [act for act in edits if act.ended <= start["at"]][-1:]
+        under_way = [act for act in edits if act.began <= start["at"] < act.ended]
+        if start["text"] not in [act.prompt for act in done + under_way]:
+            yield f"{start['run']} was sent the wrong prompt, {start['text']!r}"
+    prompt = None if case.did("remove") else edits[-1].prompt
+    if (stored := case.stored and case.stored.spec.prompt) != prompt:
+        yield f"the store ends with the prompt {stored!r}, and not {prompt!r}"
+
+
+def no_binding_is_lost(case):
+    for one, other in pairwise(case.logged("start")):
+        after, before = one["at"], other["at"]
+        resets = [act for act in case.did("reset") if act.ended > after and act.began < before]
+        gone = any(after < event["at"] < before for event in case.logged("gone"))
+        if one["conversation"] != other["conversation"]:
+            if not (resets or gone):
+                yield f"{other['run']} left {one['conversation']} for no reason"
+        elif any(after < act.began and act.ended < before for act in resets):
+            yield f"{other['run']} stayed in {one['conversation']} after a reset"
+
+
+def no_notice_is_lost(case):
+    told = defaultdict(set)
+    for notice in case.notices:
+        told[notice["run"]].add((notice["id"], notice["outcome"]))
+    for run in case.runs:
+        if [outcome for _, outcome in told.pop(run.id, [])] != [run.outcome]:
+            yield f"{run.id} lacks a notice, under one id, that it is {run.outcome}"
+    for run in told:
+        yield f"a notice tells of {run}, which is not on record"
+
+
+def interruptions_are_reported_at_once(case):
+    """A run ends as the agent ended it, or is uncertain before a restart makes any call."""
+    ends = {event["run"]: event["kind"] for event in case.logged("ok", "failed")}
+    for run in case.runs:
+        if run.outcome != "uncertain":
+            if run.outcome != ends.get(run.id):
+                yield f"{run.id} is {run.outcome}, and the agent says {ends.get(run.id)}"
+            continue
+        kill = next((kill for kill in case.kills if kill.ended >= run.opened), None)
+        if not kill or kill.began > run.ended:
+            yield f"{run.id} is uncertain, though no kill interrupted it"
+        elif bisect_right(case.call_times, kill.ended) < bisect_left(case.call_times, run.ended):
+            yield f"{run.id} was still open when a later service set to work"
+
+
+PROMISES = [
+    no_call_leaves_unsaved,
+    no_slot_runs_twice,
+    every_slot_is_accounted_for,
+    no_edit_is_lost,
+    no_binding_is_lost,
+    no_notice_is_lost,
+    interruptions_are_reported_at_once,
+]
+
+
+def judge(evidence):
+    """The breaches of each promise that has any."""
+    breaches = defaultdict(list)
+    for task, case in _cases(evidence).items():
+        if not case.did("add"):
+            breaches[no_edit_is_lost.__name__].append(f"{task}: nobody added it")
+            continue
+        for promise in PROMISES:
+            for breach in promise(case):
+                breaches[promise.__name__].append(f"{task}: {breach}")
+    return dict(breaches)
+
+
+def _cases(evidence):
+    cases = defaultdict(Case)
+    for name in ("events", "notices", "acts", "runs", "missed"):
+        for item in getattr(evidence, name):
+            if task := item.get("task") if isinstance(item, dict) else item.task:
+                getattr(cases[task], name).append(item)
+    for task in evidence.tasks:
+        cases[task.id].stored = task
+    kills = [act for act in evidence.acts if act.kind == "kill"]
+    call_times = sorted(event["at"] for event in evidence.events if event["kind"] in CALLS)
+    for case in cases.values():
+        case.kills, case.call_times = kills, call_times
+    return cases

@@ -1,0 +1,142 @@
+"""What is done to a service. `suffer` wraps each in a user's edits and a calm end."""
+
+import errno
+import os
+import shutil
+import signal
+import sqlite3
+import time
+from contextlib import closing, contextmanager
+
+from tests.torture.trial import Trial
+from tests.torture.user import User
+
+SMALL_DISK = 32 * 2**20
+
+
+def suffer(ordeal, scratch, seed, **options):
+    """Returns the evidence, and the user."""
+    with Trial(scratch, seed, **options) as trial:
+        user = User(trial)
+        ordeal(trial, user)
+        trial.serve()
+        trial.wait_for("start")
+        user.disable_all()
+        with trial.tasks() as tasks:
+            trial.while_up(
+                lambda: not (tasks.count("running") or tasks.count_undelivered()), "calm"
+            )
+        trial.stop()
+    assert not any("Traceback" in line for line in trial.log), "".join(trial.log)[-5000:]
+    with closing(sqlite3.connect(trial.store)) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    return trial.evidence(), user
+
+
+def kills(times):
+    """One kill in five is aimed at opening and recovery, and the others at a service at work."""
+
+    def ordeal(trial, user):
+        with user.at_work():
+            for number in range(times):
+                trial.serve()
+                if number % 5 == 4:
+                    time.sleep(trial.random.uniform(0, 0.03))
+                else:
+                    trial.wait_for("start")
+                    time.sleep(trial.random.uniform(0, 0.15))
+                assert trial.kill() == -signal.SIGKILL, "the service ended by itself"
+        troubles = [said for _, said in user.refusals if str(trial.store) in said]
+        assert not troubles, troubles
+
+    return ordeal
+
+
+def outages(fault, message, times, seconds):
+    """The same service must go on after each fault, but every second one is killed during it."""
+
+    def ordeal(trial, user):
+        with user.at_work():
+            trial.serve()
+            for number in range(times):
+                trial.wait_for("start")
+                with fault(trial):
+                    _wait_for_word(trial, f"{trial.store}: {message}")
+                    time.sleep(seconds)
+                    if number % 2:
+                        assert trial.kill() == -signal.SIGKILL, "the service ended by itself"
+                if trial.service:
+                    _wait_for_word(trial, "The store works again.")
+                else:
+                    trial.serve()
+            trial.wait_for("start")
+            trial.stop()
+
+    return ordeal
+
+
+def _wait_for_word(trial, word):
+    """Until this is the last thing that the service has said of its store."""
+
+    def said():
+        lines = (line for line in reversed(trial.log) if " store " in line or "Serving" in line)
+        return word in next(lines, "")
+
+    trial.while_up(said, repr(word))
+
+
+@contextmanager
+def failing_writes(trial):
+    trial.service.send(signal.SIGUSR1)
+    yield
+    if trial.service:
+        trial.service.send(signal.SIGUSR2)
+
+
+@contextmanager
+def lock(trial):
+    with closing(sqlite3.connect(trial.store, timeout=60, isolation_level=None)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@contextmanager
+def full_disk(trial):
+    own = os.path.ismount(trial.home) and shutil.disk_usage(trial.home).total <= SMALL_DISK
+    assert own, "only a small file system of the trial's own is ever filled"
+    ballast = trial.home / "ballast"
+    try:
+        with ballast.open("wb", buffering=0) as file:
+            while True:
+                file.write(bytes(4096))
+    except OSError as error:
+        assert error.errno == errno.ENOSPC
+    yield
+    ballast.unlink()
+
+
+def read_only(trial, user):
+    """After a kill and after a clean stop, nothing starts or changes, and the cause is named."""
+    for end in (trial.kill, trial.stop):
+        trial.serve()
+        trial.wait_for("start")
+        end()
+        files = list(trial.home.iterdir())
+        before = [path.read_bytes() for path in files]
+        with _modes(trial.home, files):
+            for words in (["serve"], ["disable", "t0"], ["run", "t0"]):
+                status, said = trial.command(*words)
+                assert status == 2 and str(trial.store) in said, said
+                assert "writable" in said or "Permission denied" in said, said
+        assert [path.read_bytes() for path in files] == before
+
+
+@contextmanager
+def _modes(folder, files):
+    for path in (folder, *files):
+        path.chmod(0o500 if path == folder else 0o400)
+    try:
+        yield
+    finally:
+        for path in (folder, *files):
+            path.chmod(0o700 if path == folder else 0o600)

@@ -1,0 +1,105 @@
+"""The short torture, and that its judge can fail."""
+
+import pytest
+
+from tests.torture import ordeals
+from tests.torture.broken import BROKEN
+from tests.torture.judge import Act, judge
+from tests.torture.marathon import Noisy, is_flat, marathon
+
+SEED = 1
+
+
+def test_kills_lose_nothing_and_the_judge_sees_any_loss(tmp_path):
+    def ordeal(trial, user):
+
+        while not user.acknowledged["edit"]:
+            ordeals.kills(10)(trial, user)
+
+    evidence, _ = ordeals.suffer(ordeal, tmp_path, SEED)
+    assert judge(evidence) == {}
+    for promise, why, changes in forgeries(evidence):
+        assert why in str(judge(evidence._replace(**changes)).get(promise)), (promise, why)
+
+
+def forgeries(evidence):
+    """The promise that each breaks, a word of the complaint, and the changes to the evidence."""
+    events, notices, acts, _, runs, missed = evidence
+    scheduled = {run.id: run for run in runs if run.slot and run.outcome == "ok"}
+    start = next(e for e in events if e["kind"] == "start" and e["run"] in scheduled)
+    run, doubted = scheduled[start["run"]], next(r for r in runs if r.outcome == "uncertain")
+    edited = next(act.task for act in acts if act.kind == "edit")
+    at, later = start["at"], {**start, "at": start["at"] + 1}
+
+    def with_run(old, **fields):
+        return {"runs": [each._replace(**fields) if each is old else each for each in runs]}
+
+    def with_event(new):
+        return {"events": sorted([*events, new], key=lambda event: event["at"])}
+
+    def with_act(*fields):
+        return {"acts": sorted([*acts, Act(*fields)], key=lambda act: act.ended)}
+
+    saved, slots, edits = "no_call_leaves_unsaved", "every_slot_is_accounted_for", "no_edit_is_lost"
+    bound, told = "no_binding_is_lost", "no_notice_is_lost"
+    ends = "interruptions_are_reported_at_once"
+    yield saved, "not on record", {"runs": [each for each in runs if each is not run]}
+    yield saved, "before its conversation", with_run(run, conversation="")
+    yield saved, "no turn", with_run(run, phase="opened")
+    yield "no_slot_runs_twice", "twice", with_event(later)
+    yield "no_slot_runs_twice", "before its time", with_run(run, slot=at + 1)
+    yield slots, "neither ran", {"missed": []}
+    yield slots, "twice", {"missed": [*missed, missed[0]]}
+    yield slots, "miscounts", {"missed": [missed[0]._replace(slots=0), *missed[1:]]}
+    yield slots, "not due", with_run(run, slot=run.slot + 1)
+    yield edits, "wrong prompt", with_act("edit", run.task, at - 0.002, at - 0.001, "new")
+    yield edits, "ends with", with_act("edit", edited, 2e9, 2e9, "new")
+    yield bound, "no reason", with_event(later | {"conversation": "another"})
+    yield (
+        bound,
+        "after a reset",
+        with_event(later) | with_act("reset", run.task, at + 0.1, at + 0.2),
+    )
+    yield told, "lacks", {"notices": [each for each in notices if each["run"] != run.id]}
+    yield told, "lacks", {"notices": [*notices, notices[0] | {"id": "another"}]}
+    yield ends, "the agent says ok", with_run(run, outcome="failed")
+    yield ends, "no kill", {"acts": [act for act in acts if act.kind != "kill"]}
+    yield ends, "still open", with_run(doubted, ended=2e9)
+
+
+@pytest.mark.parametrize("name", ["replays_interrupted_slots", "calls_before_saving"])
+def test_a_broken_scheduler_is_caught(tmp_path, name):
+    def caught(attempt):
+        evidence, _ = ordeals.suffer(
+            ordeals.kills(3), tmp_path / str(attempt), attempt, broken=name
+        )
+        return BROKEN[name][1] in judge(evidence)
+
+    assert any(map(caught, range(10)))  # A few kills may all miss the fault's moment.
+
+
+@pytest.mark.parametrize(
+    "ordeal",
+    [
+        ordeals.outages(ordeals.failing_writes, "disk I/O error (is the disk full", 2, 0),
+        ordeals.outages(ordeals.lock, "database is locked by another process", 2, 0),
+        ordeals.read_only,
+    ],
+    ids=["failed writes", "locked", "read-only"],
+)
+def test_a_store_that_cannot_be_written_loses_nothing(tmp_path, ordeal):
+    assert judge(ordeals.suffer(ordeal, tmp_path, SEED)[0]) == {}
+
+
+def test_memory_and_store_stay_flat(tmp_path):
+    samples = marathon(tmp_path, 2000)
+    assert is_flat(samples), samples
+
+
+def test_one_object_kept_for_each_run_is_not_flat(tmp_path):
+    class Hoarder(Noisy):
+        async def release(self, job):
+            hoard.append(job)
+
+    hoard = []
+    assert not is_flat(marathon(tmp_path, 1000, Hoarder()))

@@ -1,0 +1,86 @@
+"""A user who keeps changing tasks from the command line, and notes what was acknowledged."""
+
+import json
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from itertools import count, cycle
+from random import Random
+from threading import Event
+
+import samethread as st
+from samethread.schedules import instant
+from tests.torture.judge import Act
+
+TASKS = 30
+ROUND = ["edit", "disable", "reset", "add", "enable", "run", "edit", "disable", "remove"]
+
+
+class User:
+    def __init__(self, trial):
+        self._trial, self._random = trial, Random(trial.random.random())
+        self._round, self._numbers = cycle(ROUND), count()
+        self._active, self._paused = [], []
+        self.acknowledged, self.refusals = Counter(), []
+        with trial.tasks() as tasks:
+            specs = [st.Spec(f"t{n}", "first", st.Every(5, "UTC"), "witness") for n in range(TASKS)]
+            for task in tasks.add_all(specs):
+                self._added(task.id, task.created)
+
+    @contextmanager
+    def at_work(self):
+        done = Event()
+
+        def work():
+            while not done.wait(0.02):
+                self.revive()
+                self._act(next(self._round))
+
+        with ThreadPoolExecutor(1) as thread:
+            working = thread.submit(work)
+            try:
+                yield
+            finally:
+                done.set()
+                working.result()
+
+    def revive(self):
+        """Kills disable tasks faster than commands could enable them, so this uses the library."""
+        with suppress(st.StoreError), self._trial.tasks() as tasks:
+            for task in tasks.list("stopped", None):
+                if task.id in self._active:
+                    with self._trial.acting("enable", task.id):
+                        tasks.enable(task.id)
+
+    def disable_all(self):
+        with self._trial.tasks() as tasks:
+            for task in tasks.list(limit=None):
+                with self._trial.acting("disable", task.id):
+                    tasks.disable(task.id)
+
+    def _act(self, kind):
+        # Only a paused task is removed, so that all its slots must be on record.
+        among = self._paused if kind in ("enable", "remove") else self._active
+        if not among:
+            return
+        task, prompt = self._random.choice(among), f"prompt {next(self._numbers)}"
+        new = ["--agent", "witness", "--schedule", "every 5m", "--tz", "UTC", "--prompt", "first"]
+        words = {"add": [prompt, *new, "--json"], "edit": [task, "--prompt", prompt]}
+        began = self._trial.now()
+        status, said = self._trial.command(kind, *words.get(kind, [task]))
+        assert status in ((0, 1, 2, 3) if kind == "run" else (0, 2)), (kind, status, said)
+        if kind == "run" or (status == 0 and kind != "add"):  # A request outlives its command.
+            self._trial.acts.append(Act(kind, task, began, self._trial.now(), prompt))
+        if status == 2:
+            self.refusals.append((kind, said))
+            return
+        self.acknowledged[kind] += 1
+        if kind == "add":
+            self._added(json.loads(said)["id"], instant(json.loads(said)["created"]))
+        elif kind in ("disable", "enable", "remove"):
+            among.remove(task)
+            {"disable": self._paused, "enable": self._active}.get(kind, []).append(task)
+
+    def _added(self, task, at):
+        self._active.append(task)
+        self._trial.acts.append(Act("add", task, at, at, "first"))
