@@ -94,7 +94,7 @@ def is_flat(samples):
     """From when retention has set in. Over that stretch, whatever is kept for each run triples."""
     first, last = samples[2], samples[-1]
     return (
-        last.objects - first.objects < (last.runs - first.runs) / 10
+        last.objects - first.objects < 1000  # Bounded caches come and go by some hundreds.
         and last.peak < 1.1 * first.peak
         and last.store < 1.5 * first.store
         and last.log < max(1.2 * first.log, 8 * 2**20)
