@@ -1,5 +1,6 @@
 """Stores that are damaged in the middle, in their log, or under a running service."""
 
+import resource
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,6 +9,7 @@ from random import Random
 import pytest
 
 import samethread as st
+from samethread.store import file
 from samethread.store.file import PAGE, READ_WHOLE
 
 SPEC = st.Spec("t", "p" * 200, st.Every(5, "UTC"))
@@ -28,9 +30,9 @@ def refused_twice(folder, why):
 
 
 def overwrite(path, at, data):
-    with path.open("r+b") as file:
-        file.seek(at)
-        file.write(data)
+    with path.open("r+b") as opened:
+        opened.seek(at)
+        opened.write(data)
 
 
 @pytest.fixture
@@ -80,6 +82,39 @@ def test_damage_that_loses_nothing_is_not_refused(killed, name, change):
     (killed / name).write_bytes(change((killed / name).read_bytes()))
     with st.Tasks.open(killed) as tasks:
         assert tasks.count() == 30
+
+
+@pytest.mark.parametrize("room", [100, 1024, PAGE, -1024, -100])
+def test_a_checkpoint_that_ran_out_of_room_is_not_taken_for_truncation(tmp_path, room):
+    live, limits = tmp_path / "live", resource.getrlimit(resource.RLIMIT_FSIZE)
+    with st.Tasks.open(live) as tasks, closing(sqlite3.connect(live / DB)) as db:
+        tasks.add_all([SPEC] * 100)
+        whole = db.execute("PRAGMA page_count").fetchone()[0] * PAGE
+        size = room + (whole if room < 0 else (live / DB).stat().st_size)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            with pytest.raises(sqlite3.OperationalError):
+                db.execute("PRAGMA wal_checkpoint")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        shutil.copytree(live, tmp_path / "killed")
+    assert (tmp_path / "killed" / DB).stat().st_size == size
+    with st.Tasks.open(tmp_path / "killed") as tasks:
+        assert len(tasks.list(limit=None)) == 100
+
+
+def test_a_checkpoint_that_ends_during_the_opening_is_not_taken_for_damage(tmp_path, monkeypatch):
+    def after_the_checkpoint(path):
+        path.write_bytes(whole)
+        return look(path)
+
+    with st.Tasks.open(tmp_path) as tasks:
+        tasks.add_all([SPEC] * 100)
+    whole, look = (tmp_path / DB).read_bytes(), file._whole_with_log
+    (tmp_path / DB).write_bytes(whole[: -2 * PAGE])
+    monkeypatch.setattr(file, "_whole_with_log", after_the_checkpoint)
+    with st.Tasks.open(tmp_path) as tasks:
+        assert tasks.count() == 100
 
 
 def test_a_log_without_its_file_is_refused_and_with_neither_a_new_store_begins(killed):

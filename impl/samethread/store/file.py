@@ -136,19 +136,28 @@ def _create(path: Path) -> None:
 def _check_file(path: Path) -> None:
     """Look at the file alone, so that nothing is made beside one that is not ours."""
     size = path.stat().st_size
-    if size == 0 or size % 512:
+    if size == 0 or (size % PAGE and not _is_logged(path, size // PAGE + 1)):
         raise _refusal(path, "is truncated, or is not a samethread store")
     try:
         with closing(_read_only(path, "immutable=1")) as db:
             _check_identity(path, db)
-        if size % PAGE:
-            raise _refusal(path, "is truncated")
     except sqlite3.OperationalError:
         raise
     except sqlite3.DatabaseError as error:
         # In the middle of a checkpoint the file is short too, but its log holds the rest.
-        if not _whole_with_log(path):
+        # If the log is gone and the file has grown, the checkpoint has just ended.
+        if not _whole_with_log(path) and path.stat().st_size == size:
             raise _refusal(path, f"is damaged, or is not a samethread store ({error})") from None
+
+
+def _is_logged(path: Path, page: int) -> bool:
+    """Whether the log has this page, which a checkpoint that ran out of room left half written."""
+    with suppress(FileNotFoundError), Path(f"{path}-wal").open("rb") as log:
+        log.seek(32)  # A header, and then frames that each begin with their page's number.
+        return any(
+            int.from_bytes(frame[:4]) == page for frame in iter(lambda: log.read(24 + PAGE), b"")
+        )
+    return False
 
 
 def _check_content(path: Path, db: sqlite3.Connection) -> None:
