@@ -361,7 +361,8 @@ class Core:
 
     def owed(self, task: Task, world: World) -> Iterator[Rule]:
         saved, run = task.saved, task.run
-        if run and run.next and run.grouping is None:  # It may wait for the group's answer.
+        # It may wait for the group's answer before it goes on, but not before it ends.
+        if run and run.next and (run.grouping is None or run.next not in (("bind",), ("start",))):
             yield run.because
         if run and run.asked and run.created and not run.grouped:
             yield r.GROUPED_ONCE
