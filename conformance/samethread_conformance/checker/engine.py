@@ -185,9 +185,10 @@ class Engine:
             owes, waiting, marks, allowed = self._standing(part, sight)
             waits |= (waiting | OWING * owes) << place * OWING.bit_length()
             at_rest |= marks
+            saved = self.parts.values[part].task.saved
             for action, moment, changed, cites in allowed:
                 following = self.crews((*parts[:place], changed, *parts[place + 1 :]))
-                fair = fairness.of_action(place, self.actions.values[action], owes, moment.seen)
+                fair = fairness.of_action(place, self.actions.values[action], owes, saved)
                 choices.append((part, action, moment, following, fair, cites))
         rest = not any(self._standing(part, sight)[0] for part in parts)
         return rest, waits, at_rest if rest else NOTHING, choices

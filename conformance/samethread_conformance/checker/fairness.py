@@ -12,7 +12,7 @@ from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.guarantees import progress as p
-from samethread_model.guarantees.onlooker import Seen
+from samethread_model.state import Saved
 from samethread_model.world import World
 
 MAX_TASKS = 3
@@ -37,8 +37,8 @@ def masks(assumes: tuple[p.Assumption, ...]) -> tuple[int, int]:
     return fair, sum(CEASING.get(each, 0) for each in assumes)
 
 
-def of_action(place: int, action: a.Action, owed: bool, seen: Seen) -> int:
-    if isinstance(action, a.Notify) and not any(n.owed and n.run == action.run for n in seen.news):
+def of_action(place: int, action: a.Action, owed: bool, saved: Saved) -> int:
+    if isinstance(action, a.Notify) and all(each.run != action.run for each in saved.owing):
         return REPEAT
     fair = OWED[place][type(action)] if owed else 0
     return fair | (NEW_RUN if isinstance(action, a.Open | a.Miss) else 0)

@@ -14,7 +14,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from samethread_conformance.checker.scope import Scope
-from samethread_conformance.checker.state import Outline, Part, State, outline
+from samethread_conformance.checker.state import Outline, Part, State, is_stale, outline
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
@@ -64,6 +64,9 @@ class Reduction:
 
     def world(self, world: World, outlines: tuple[Outline, ...]) -> tuple[World, Renaming]:
         calls = sorted(world.calls, key=lambda each: (each.call.task, each.call.kind))
+        calls = [
+            _spent(each) if each.result and is_stale(each, outlines) else each for each in calls
+        ]
         names = _conversation_names(world, outlines, calls)
         runs = {old: new for task in outlines for old, new in run_names(task).items()}
         open_runs = {task.runs[0] for task in outlines if task.asked and task.runs}
@@ -149,7 +152,7 @@ class Reduction:
             case a.Interrupt() if call.turn:
                 changes["turn"] = turns.get((call.conversation, call.turn), "none")
         if not isinstance(call, a.Create | a.Notify):
-            changes["conversation"] = names[call.conversation]
+            changes["conversation"] = names.get(call.conversation, "")
         return Pending(evolve(call, **changes), pending.result, value, pending.orphan)
 
     # A task.
@@ -230,7 +233,7 @@ class Reduction:
         )
 
     def _seen(self, seen: Seen, saved: Saved, renaming: Renaming, runs: dict[str, str]) -> Seen:
-        """What the scheduler may no longer do is forgotten, which only makes guarantees stricter."""
+        """Permissions that the scheduler has dropped go too. That makes guarantees stricter."""
         since, ran = self._timetable(seen.spec, seen.set_at, seen.since, seen.ran, renaming)
         since = since if saved.enabled else renaming.now
         sendable = {notice.run for notice in saved.owing + saved.optional}
@@ -269,6 +272,15 @@ def _attempt(run: Attempt, task: str, renaming: Renaming, runs: dict[str, str]) 
     )
 
 
+def _spent(pending: Pending) -> Pending:
+    """A call that has had its effect, and whose answer no run waits for, refers to nothing."""
+    call = pending.call
+    changes: dict[str, Any] = (
+        {"model": None} if isinstance(call, a.Create) else {"conversation": ""}
+    )
+    return Pending(evolve(call, **changes), "ok" if pending.result == "ok" else "failed")
+
+
 def _conversation_names(
     world: World, outlines: tuple[Outline, ...], calls: list[Pending]
 ) -> dict[str, str]:
@@ -281,7 +293,7 @@ def _conversation_names(
         elif not isinstance(pending.call, a.Notify):
             used.append(pending.call.conversation)
     made = dict.fromkeys(filter(_is_made, used))
-    kept = {name: name for name in given + used if name not in made}
+    kept = {name: name for name in given + used if name and name not in made}
     return kept | {name: f"c{number}" for number, name in enumerate(made, 1)}
 
 

@@ -88,7 +88,9 @@ class Scope:
             slots if self.clock.onward(self.clock.stops[0]) else "No slot passes.",
             f"Calls whose effect and answer are separate events: {_listed(self.apart)}.",
             f"Calls that succeed at once: {_listed(self.prompt)}.",
-            f"At most {_count(self.stale, 'call')} that no run waits for can stay in flight.",
+            f"At most {_count(self.stale, 'call')} that no run waits for can stay in flight."
+            if self.stale
+            else "A call that no run waits for ends before anything else happens.",
             "A notice that may be left out is sent before the task's next run, or not at all.",
         ]
         if self.standings:

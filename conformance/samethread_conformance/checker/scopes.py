@@ -10,12 +10,12 @@ from attrs import evolve
 from samethread_conformance.checker.scope import Clock, Scope
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.rules import Feature
+from samethread_model.rules import FEATURES, Feature
 from samethread_model.schedules import DAY, HOUR, Cron, Daily, Every, Once, Schedule
 from samethread_model.world import MONDAY
 
-DIGEST = m.Spec("Digest", "Sum up the news.", Daily("07:00"), timeout=30 * DAY)
-WATCH = m.Spec("Watch", "Check the build.", Daily("07:00"), target="chat", timeout=30 * DAY)
+DIGEST = m.Spec("digest", "Sum up the news.", Daily("07:00"))
+WATCH = m.Spec("watch", "Check the build.", Daily("07:00"), target="chat")
 CHAT = e.NewConversation("chat", "Chat")
 
 DAILY = Clock((MONDAY,), DAY)
@@ -25,6 +25,7 @@ TWICE_DAILY = Clock((MONDAY, MONDAY + 12 * HOUR), DAY)
 
 CRASH = (m.Crash(),)
 OUTAGE = (m.RuntimeStopped(), m.RuntimeStarted())
+_STEPS: frozenset[m.CallKind] = frozenset({"lookup", "resume", "create", "start"})
 
 
 def _features(*features: Feature) -> frozenset[Feature]:
@@ -61,13 +62,21 @@ _ALL = (
     Scope(
         "ordinary",
         "One ordinary task against every fault of a run: failures, archiving, the user's turns, "
-        "early and late completions, outages, crashes, and a call that outlives its run.",
+        "early completions, outages and crashes, with each call's effect and answer apart.",
         setup=_digest(),
         kinds=frozenset({e.Fail, e.UserTurn, e.EndTurn}),
         events=(*CRASH, *OUTAGE, m.Enable("digest")),
         standings=("active", "archived"),
         clock=DAILY,
-        apart=frozenset({"lookup", "resume", "create", "start"}),
+        apart=_STEPS,
+    ),
+    Scope(
+        "late-calls",
+        "A call outlives its run, by a crash or an outage, and acts or is answered during any "
+        "later run.",
+        setup=_digest(),
+        events=(*CRASH, *OUTAGE, m.RunNow("digest")),
+        apart=frozenset({"create", "start"}),
         stale=1,
     ),
     Scope(
@@ -102,7 +111,6 @@ _ALL = (
         setup=_digest(),
         kinds=frozenset({e.Fail, e.Regroup}),
         events=(*CRASH, m.RunNow("digest")),
-        standings=("child",),
         apart=frozenset({"group"}),
         prompt=frozenset({"notify"}),
         stale=1,
@@ -111,7 +119,7 @@ _ALL = (
         "old-records",
         "A task from before conversation reuse, which was running when that version stopped.",
         setup=(
-            e.NewConversation("latest", "Digest"),
+            e.NewConversation("latest", "digest"),
             m.OldRecord("digest", DIGEST, binding="latest", status="running"),
             e.Boot(),
         ),
@@ -127,7 +135,7 @@ _ALL = (
         features=_features("follow-up"),
         kinds=frozenset({e.Fail, e.UserTurn}),
         events=(*CRASH, m.Enable("watch")),
-        standings=("active", "archived"),
+        standings=("archived",),
         reports=(("red", False), ("green", False), ("green", True)),
         clock=DAILY,
         apart=frozenset({"start"}),
@@ -152,21 +160,29 @@ _ALL = (
     ),
     Scope(
         "durable-notices",
-        "The notice channel is slow or down, through crashes and replaced conversations.",
+        "The notice channel is slow or down, through crashes and later runs.",
         setup=_digest(),
         features=_features("durable-notices"),
         kinds=frozenset({e.Fail}),
         events=(*CRASH, m.RunNow("digest")),
-        standings=("deleted",),
         prompt=frozenset({"group"}),
         notices=1,
     ),
     Scope(
+        "replacements",
+        "A conversation becomes another agent's child, and the notice of its replacement names it.",
+        setup=_digest(),
+        features=_features("durable-notices"),
+        kinds=frozenset({e.Fail}),
+        events=(*CRASH, m.RunNow("digest")),
+        standings=("child",),
+    ),
+    Scope(
         "ledger",
-        "The history of a task that falls up to two slots behind, is paused and is run by hand.",
+        "The history of a task that falls up to two slots behind, and is paused.",
         setup=_digest(),
         features=_features("ledger", "calendar"),
-        events=(*CRASH, *_switch("digest"), m.RunNow("digest"), m.History("digest")),
+        events=(*CRASH, *_switch("digest"), m.History("digest")),
         clock=TWICE_DAILY,
         behind=2,
         history=1,
@@ -250,14 +266,56 @@ _ALL = (
         stale=1,
     ),
     Scope(
+        "ordinary-wide",
+        "Everything in `ordinary`, `late-calls` and `slots` at once.",
+        setup=_digest(),
+        kinds=frozenset({e.Fail, e.UserTurn, e.EndTurn}),
+        events=(*CRASH, *OUTAGE, *_switch("digest"), m.RunNow("digest")),
+        standings=("active", "archived", "deleted"),
+        clock=TWICE_DAILY,
+        apart=_STEPS,
+        stale=1,
+        default=False,
+    ),
+    Scope(
+        "short-waits",
+        "A deadline passes between two polls, so the scheduler may notice it in the midst of other "
+        "work, and the group's answer is slow.",
+        setup=_digest(evolve(DIGEST, timeout=30)),
+        features=_features("deadlines"),
+        events=(*CRASH, m.RunNow("digest"), m.Cancel("digest"), e.Wait(30)),
+        prompt=frozenset({"notify"}),
+        stale=1,
+        default=False,
+    ),
+    Scope(
+        "all-features",
+        "Every feature at once, on a task that is edited from ordinary to follow-up and back.",
+        setup=(CHAT, *_digest(_HASTY := evolve(DIGEST, timeout=60, pause_after=2))),
+        features=frozenset(FEATURES),
+        kinds=frozenset({e.Fail, e.Lose}),
+        events=(
+            *CRASH,
+            *_switch("digest"),
+            m.RunNow("digest"),
+            m.Cancel("digest"),
+            m.Edit("digest", evolve(_HASTY, target="chat", stop_when="It is green.")),
+            m.Edit("digest", _HASTY),
+        ),
+        reports=(("green", False), ("green", True)),
+        clock=TWICE_DAILY,
+        apart=frozenset({"start"}),
+        default=False,
+    ),
+    Scope(
         "two-apart",
         "Two ordinary tasks with the same slots, each in its own conversation.",
-        setup=(*_digest(), m.Add("backup", evolve(DIGEST, name="Backup"))),
-        kinds=frozenset({e.Fail}),
+        setup=(*_digest(), m.Add("backup", evolve(DIGEST, name="backup"))),
+        kinds=frozenset({e.Fail, e.UserTurn}),
         events=(*CRASH, *OUTAGE, m.Enable("digest"), m.Enable("backup")),
         standings=("deleted",),
         clock=DAILY,
-        apart=frozenset({"start"}),
+        apart=_STEPS,
         default=False,
     ),
     Scope(
@@ -271,7 +329,8 @@ _ALL = (
         ),
         features=_features("follow-up"),
         kinds=frozenset({e.Fail, e.UserTurn, e.EndTurn}),
-        events=(*CRASH, m.Enable("digest"), m.Enable("watch")),
+        events=(*CRASH, *OUTAGE, m.Enable("digest"), m.Enable("watch"), m.RunNow("digest")),
+        standings=("active", "archived"),
         reports=(("red", False),),
         clock=DAILY,
         apart=frozenset({"start"}),
@@ -279,4 +338,37 @@ _ALL = (
     ),
 )
 
-SCOPES = {scope.name: scope for scope in _ALL}
+_PINNED = {
+    "ordinary": (1_799, 10_045),
+    "late-calls": (1_211, 5_029),
+    "slots": (1_751, 8_136),
+    "completions": (4_192, 20_220),
+    "settings": (2_058, 8_700),
+    "groups": (3_406, 15_386),
+    "old-records": (3_018, 14_767),
+    "follow-up": (5_050, 32_022),
+    "follow-up-all": (1_023, 4_732),
+    "lost-receipts": (1_519, 6_805),
+    "durable-notices": (9_367, 32_961),
+    "replacements": (1_383, 3_752),
+    "ledger": (9_475, 42_829),
+    "calendar": (2_484, 9_379),
+    "one-off": (217, 634),
+    "interval": (742, 2_372),
+    "spring": (369, 1_103),
+    "autumn": (208, 612),
+    "wildcard": (369, 1_103),
+    "management": (2_192, 9_996),
+    "deadlines": (9_362, 46_040),
+    "ordinary-wide": (0, 0),
+    "short-waits": (0, 0),
+    "all-features": (0, 0),
+    "two-apart": (0, 0),
+    "two-sharing": (0, 0),
+}
+"""States and transitions."""
+
+SCOPES = {
+    scope.name: evolve(scope, states=_PINNED[scope.name][0], transitions=_PINNED[scope.name][1])
+    for scope in _ALL
+}

@@ -49,6 +49,10 @@ class Search:
     def complete(self) -> bool:
         return self.expanded == len(self.keys)
 
+    @property
+    def unsafe(self) -> bool:
+        return not self.hits.keys().isdisjoint(SAFETY.values())
+
     def strides(self) -> Iterator[None]:
         while not self.complete:
             self._advance()

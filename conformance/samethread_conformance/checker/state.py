@@ -47,7 +47,7 @@ class Outline:
 
 def outline(part: Part, deadlines: bool) -> Outline:
     saved, run, seen = part.task.saved, part.task.run, part.seen
-    conversations = [saved.binding, saved.spec.target, run and run.conversation, seen.home]
+    conversations = [saved.binding, saved.spec.target, run.conversation if run else None, seen.home]
     runs = [saved.run, *(notice.run for notice in saved.owing)]
     runs += [news.run for news in seen.news if news.owed]
     return Outline(

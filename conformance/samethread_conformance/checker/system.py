@@ -71,7 +71,7 @@ def _asked_of(kind: type) -> list[Invariant]:
 
 
 def broken(what: Moment | Change) -> Marks:
-    kind = type(what.step) if isinstance(what, Moment) else Change
+    kind: type = type(what.step) if isinstance(what, Moment) else Change
     return frozenset([claim for claim in _asked_of(kind) if not claim.holds(what)])
 
 

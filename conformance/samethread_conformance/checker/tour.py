@@ -152,10 +152,12 @@ class Guide:
         return deque()
 
     def _locate(self, session: Session) -> tuple[Place, Renaming]:
-        """The kit may not know which of several states the task is in. Together they are a place."""
+        """If the kit cannot tell which state the task is in, the candidates make one place."""
         ((name, tasks),) = session.tasks.items()
         reduced: list[Task] = []
-        for task in reversed(tasks):
+        # After a restart the kit allows for a notice that is held back. Few schedulers do that.
+        fewest = min(len(task.saved.owing) for task in tasks)
+        for task in (each for each in tasks if len(each.saved.owing) == fewest):
             outlines = self._outlines(name, task, session)
             world, renaming = self.reduce.world(session.world, outlines)
             reduced.append(self.reduce.task(task, renaming, run_names(outlines[0])))
@@ -180,10 +182,22 @@ class Guide:
         self._play(session, _concrete(event, session, renaming))
         if cut:
             self._play(session, e.Boot())
+            self._probe(session)
         return not cut and not isinstance(event, m.History) and session.views != views
+
+    def _probe(self, session: Session) -> None:
+        """Doubt about what was saved would multiply with each power cut, so look and wait."""
+        (name,) = session.tasks
+        for probe in (m.History(name), e.Answer(name, "notify"), pause(session.world.terms)):
+            hangs = isinstance(probe, e.Wait) and session.world.notifying
+            if len(session.tasks[name]) > 1 and not hangs:
+                self.events += session.play(probe)
 
     def _play(self, session: Session, event: e.Event) -> None:
         self.events += 1
+        if isinstance(event, m.Add | m.Edit) and "deadlines" not in self.scope.features:
+            # The scheduler may have deadlines all the same. They are no part of this scope.
+            event = evolve(event, spec=evolve(event.spec, timeout=MAX_AGE + 5 * DAY))
         if not session.play(event):
             raise AssertionError(f"the tour of {self.scope.name} planned the impossible {event}")
 

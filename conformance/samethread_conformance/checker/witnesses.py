@@ -4,6 +4,7 @@ A witness is the shortest way to a step that cites the rule. Where that alone wo
 passes other waypoints too: steps that cite other rules, or given events.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 from attrs import evolve
@@ -94,7 +95,7 @@ WITNESSES: dict[Rule, tuple[str, *tuple[Waypoint, ...]]] = {
     r.NOTICE_IS_SAVED: ("durable-notices", a.Notify),
     r.NOTICE_IS_DELIVERED: ("durable-notices", a.Notify, e.Fail("digest", "notify"), e.Wait(60)),
     r.UNCERTAIN_NOTIFIES: ("durable-notices", a.Notify),
-    r.REPLACEMENT_IS_NAMED: ("durable-notices", RAN, e.Answer("digest", "notify"), a.Notify),
+    r.REPLACEMENT_IS_NAMED: ("replacements", RAN, a.Notify),
     r.RUNS_STAY_ON_RECORD: ("ledger", RAN, m.History),
     r.SLOTS_ARE_ACCOUNTED_FOR: ("ledger", m.History),
     r.MISSED_STRETCH_IS_ONE_RECORD: ("ledger", m.History),
@@ -154,7 +155,7 @@ def _engine(scope: str, cuts: bool) -> Engine:
     return Engine(System(evolve(SCOPES[scope], cuts=cuts)))
 
 
-def _through(scope: str, waypoints: list[Mark | e.Event], cuts: bool) -> Story:
+def _through(scope: str, waypoints: Sequence[Mark | e.Event], cuts: bool) -> Story:
     story = Story(_engine(scope, cuts))
     for waypoint in waypoints:
         if isinstance(waypoint, Cited | Claim):

@@ -30,7 +30,7 @@ POLLING = Assumption(
 )
 ANSWERS = Assumption(
     "answers",
-    "Each call is answered, if only with a failure, and the completion of a run's own turn arrives.",
+    "Each call is answered, if only by a failure, and the completion of a run's own turn arrives.",
 )
 CHANNEL = Assumption("channel", "The notice channel does not refuse for ever.")
 NO_REQUESTS = Assumption("no-requests", 'In the end the user stops asking to "run now".')
@@ -92,5 +92,5 @@ def every_request_is_served(now: Moment) -> bool:
 
 @assuming(RESTARTS, DILIGENCE, POLLING, CHANNEL, NO_REPEATS, NO_NEW_RUNS, feature="durable-notices")
 def every_notice_arrives(now: Moment) -> bool:
-    """Under `durable-notices` the channel accepts every notice that is owed, through any crashes."""
+    """Under `durable-notices` the channel accepts every notice that is owed, despite crashes."""
     return any(news.owed for news in now.seen.news)

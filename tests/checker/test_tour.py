@@ -1,0 +1,49 @@
+from attrs import evolve
+
+from samethread_conformance.bench import Bench
+from samethread_conformance.checker import SCOPES
+from samethread_conformance.checker.tour import tour, tourable
+from samethread_conformance.reference import Reference
+from samethread_model import actions as a
+from samethread_model import messages as m
+from samethread_model import rules as r
+
+
+def toured(subject, name):
+    with Bench(subject) as bench:
+        return tour(bench, SCOPES[name])
+
+
+def test_the_reference_scheduler_is_covered_in_full():
+    coverage = toured(Reference(), "one-off")
+    assert coverage.complete
+    assert coverage.events > coverage.total > 3 * coverage.places > 300
+
+
+class JoinsAfterASecondCrash(Reference):
+    def begin(self, folder):
+        self.crashes = 0
+        super().begin(folder)
+
+    def send(self, message, cut=None):
+        self.crashes += isinstance(message, m.Crash)
+        reaction = super().send(message, cut)
+        calls = [
+            evolve(call, idle_only=self.crashes < 2) if isinstance(call, a.Start) else call
+            for call in reaction.calls
+        ]
+        return evolve(reaction, calls=tuple(calls))
+
+
+def test_a_fault_ends_the_tour_with_a_trace_that_replays():
+    coverage = toured(JoinsAfterASecondCrash(), "late-calls")
+    assert coverage.failure.rule is r.IDLE_ONLY
+    assert not coverage.complete
+    with Bench(JoinsAfterASecondCrash()) as bench:
+        assert bench.replay(coverage.failure.trace)[0].rule is r.IDLE_ONLY
+
+
+def test_only_scopes_of_claimed_features_and_one_task_are_toured():
+    names = {scope.name for scope in tourable({"core", "ledger"})}
+    assert "ordinary" in names
+    assert names.isdisjoint({"follow-up", "ledger", "two-apart"})
