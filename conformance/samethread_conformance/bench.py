@@ -1,5 +1,6 @@
 """The test bench: a subject, fresh data folders for it, and the tally of what has been tested."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -9,13 +10,12 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from samethread_model.rules import Feature, Rule
-
 from samethread_conformance.failure import Failure, Violation
 from samethread_conformance.player import Player, calm
 from samethread_conformance.session import Session
 from samethread_conformance.subject import Subject
 from samethread_conformance.trace import Trace
+from samethread_model.rules import Feature, Rule
 
 _MEMORY = Path("/dev/shm")
 
@@ -40,11 +40,15 @@ class Bench:
         self._folder: Path | None = None
 
     def __enter__(self) -> Self:
+        # A test keeps many small values and makes few cycles, so frequent collections find nothing.
+        self._threshold = gc.get_threshold()
+        gc.set_threshold(50_000)
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
+        gc.set_threshold(*self._threshold)
         try:
             self.subject.close()
         finally:

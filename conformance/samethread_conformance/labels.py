@@ -1,10 +1,9 @@
 """Translation between a scheduler's own ids, whose form is free, and the labels of a trace."""
 
-from attrs import evolve
-
 from samethread_conformance.subject import BadReply
 from samethread_model import actions as a
 from samethread_model import messages as m
+from samethread_model.values import evolve
 
 
 class Labels:
@@ -58,7 +57,7 @@ class Labels:
     def view(self, view: a.View) -> a.View:
         """The same object as last time, if nothing has changed."""
         last = self._views.get(view.task)
-        if last and last[0] == view:
+        if last and (last[0] is view or last[0] == view):
             return last[1]
         task = self._tasks[view.task]
         history = view.history and tuple(

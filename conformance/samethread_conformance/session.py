@@ -9,8 +9,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
 
-from attrs import evolve
-
 from samethread_conformance.failure import Failure, Violation, describe
 from samethread_conformance.judge import Seen, explain
 from samethread_conformance.labels import Labels
@@ -23,6 +21,7 @@ from samethread_model import rules as r
 from samethread_model.rules import Feature, Rule
 from samethread_model.state import Saved, Task
 from samethread_model.system import assumed, rules_for
+from samethread_model.values import evolve
 from samethread_model.world import World, happen, receive
 
 
@@ -105,8 +104,8 @@ class Session:
         self.labels.learn(reaction.views)
         calls = tuple(map(self.labels.call, reaction.calls))
         views = {view.task: view for view in map(self.labels.view, reaction.views)}
-        changed = {task: view for task, view in views.items() if view is not self.views.get(task)}
-        shown = Reaction(calls, reaction.accepted, tuple(changed.values()))
+        changed = [view for task, view in views.items() if view is not self.views.get(task)]
+        shown = Reaction(calls, reaction.accepted, tuple(changed))
         self.steps.append(Step(event, message, shown))
         if not cut:
             _check_complete(message, reaction, views)
@@ -130,7 +129,7 @@ class Session:
         self, message: m.Message, shown: Reaction, views: dict[str, a.View], cut: bool
     ) -> None:
         before = self.world
-        engaged = any(view.status == "running" for view in self.views.values())
+        engaged = "running" in [view.status for view in self.views.values()]
         if engaged != before.engaged:
             before = evolve(before, engaged=engaged)
         after = before
@@ -144,11 +143,11 @@ class Session:
         self.world = after
         addressee = message.task if isinstance(message, m.Addressed) else None
         for name, tasks in self.tasks.items():
-            calls = tuple(call for call in shown.calls if call.task == name)
+            calls = shown.calls and tuple([call for call in shown.calls if call.task == name])
             concerned = addressee in (None, name)
             view = views.get(name)
             still = not (concerned or cut or calls) and view is self.views.get(name)
-            if still and not any(task.saved.owing for task in tasks):
+            if still and not [task for task in tasks if task.saved.owing]:
                 continue
             seen = Seen(
                 step=len(self.steps),
@@ -176,7 +175,10 @@ class Session:
             raise Violation(describe(self.trace, name, self.tasks[name], seen))
         self.tasks[name] = _distinct([each.task for each in found])
         # A rule counts as tested only if it was so in every explanation.
-        for rule in set(found[0].tested).intersection(*(each.tested for each in found[1:])):
+        tested = set(found[0].tested)
+        for other in found[1:]:
+            tested.intersection_update(other.tested)
+        for rule in tested:
             self.tested[rule] += 1
 
     def fail(self, rule: Rule, allowed: str, happened: str, trace: Trace | None = None) -> NoReturn:

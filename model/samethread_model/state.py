@@ -2,11 +2,12 @@
 
 from typing import Any, Literal
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from samethread_model.actions import Missed, Ran
 from samethread_model.messages import Outcome, Spec, Status
 from samethread_model.rules import DUE_RUNS_ONCE, Rule
+from samethread_model.values import evolve
 
 Step = Literal["lookup", "resume", "create", "bind", "start", "interrupt"] | Outcome
 

@@ -1,0 +1,28 @@
+"""Changing a frozen value, which is most of what the model spends its time on."""
+
+from collections.abc import Callable
+from functools import cache
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from attrs import fields_dict
+
+__all__ = ["evolve"]
+
+if TYPE_CHECKING:
+    from attrs import evolve
+else:
+
+    def evolve(value, /, **changes):
+        """`attrs.evolve` in half the time, for classes with several fields and all positional."""
+        read, places = _layout(type(value))
+        fields = [*read(value)]
+        for name in changes:
+            fields[places[name]] = changes[name]
+        return type(value)(*fields)
+
+
+@cache
+def _layout(cls: Any) -> tuple[Callable[[Any], tuple[Any, ...]], dict[str, int]]:
+    names = list(fields_dict(cls))
+    return attrgetter(*names), {name: place for place, name in enumerate(names)}
