@@ -58,7 +58,7 @@ def later_runs() -> Iterator[Figure]:
         with st.Tasks.open(folder, clock=ours.Earlier(ours.HOUR)) as tasks:
             ours.serve(tasks, count, 100)
 
-    return _figures(10_000, prepare, {"N tasks resume their conversations": _all_due})
+    return _figures(1000, prepare, {"N tasks resume their conversations": _all_due})
 
 
 def downtime() -> Iterator[Figure]:
@@ -128,7 +128,7 @@ def files() -> Iterator[Figure]:
         "`import` of N tasks": lambda at, n: import_seconds((at / "tasks.json").read_text(), n),
         "`export` of N imported tasks": _command("samethread", "export"),
     }
-    return _figures(10_000, prepare, measures)
+    return _figures(1000, prepare, measures)
 
 
 def conversation() -> Iterator[Figure]:

@@ -13,9 +13,9 @@ PEERS = SYSTEMS[1:]
 TASKS = 10_000
 FEW = 2_000
 """Tasks for one at a time, and for counting syncs."""
-FEWEST_ROUNDS, MOST_ROUNDS = 3, 5
-ENOUGH = 10.0
-"""Seconds after which a system gets no more than the fewest rounds."""
+ROUNDS = 5
+ENOUGH = 13.0
+"""Seconds after which a system gets no further round."""
 
 Samples = dict[str, list[float]]
 
@@ -67,9 +67,9 @@ def _rounds(systems: Iterable[str], measure: Callable[[str], float]) -> Samples:
     """The systems take turns, so that a change in the disk's speed reaches them all."""
     samples: Samples = {system: [] for system in systems}
     spent = dict.fromkeys(samples, 0.0)
-    for number in range(MOST_ROUNDS):
+    for _ in range(ROUNDS):
         for system, found in samples.items():
-            if number < FEWEST_ROUNDS or spent[system] < ENOUGH:
+            if spent[system] < ENOUGH:
                 began = time.monotonic()
                 found.append(measure(system))
                 spent[system] += time.monotonic() - began
