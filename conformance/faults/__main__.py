@@ -22,7 +22,7 @@ from .trial import Trial, try_out
 LONGEST_MEDIAN = 15
 TRACES = Path("samethread-traces")
 _name = click.Choice(list(ALTERED), case_sensitive=False)
-_seed = click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
+_seed = click.option("--seed", type=click.IntRange(0), default=10, show_default=True)
 
 
 @click.group()

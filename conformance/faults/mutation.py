@@ -7,6 +7,7 @@ import resource
 import signal
 import sys
 import tomllib
+import warnings
 from collections import Counter
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -27,7 +28,7 @@ EXPLAINED = Path(__file__).with_name("survivors.toml")
 
 
 @click.command()
-@click.option("--seed", default=1, show_default=True, help="The state machine's seed.")
+@click.option("--seed", default=10, show_default=True, help="The state machine's seed.")
 @click.option("--only", default="", help="Try only the mutants whose names hold this text.")
 def main(seed: int, only: str) -> None:
     """Mutate the scheduler's decisions, with the kit as the only test."""
@@ -69,6 +70,7 @@ def _fate(recording: Recording, mutant: Mutant) -> str:
 
 def _try(recording: Recording, mutant: Mutant, folder: Path, sender: Connection) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+    warnings.simplefilter("ignore")
     sys.unraisablehook = lambda _: None
     bench, fate = None, SURVIVES
     try:

@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from inspect import isfunction
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -49,6 +50,8 @@ class Recording(Bench):
     @contextmanager
     def _listening(self) -> Iterator[None]:
         """Wraps each decision under every name by which the scheduler knows it."""
+        for name in ("service.scheduler", "tasks", "interchange"):  # They are imported on demand.
+            import_module(f"samethread.{name}")
         with ExitStack() as stack:
             for module in [each for name, each in sys.modules.items() if is_scheduler(name)]:
                 for name, value in list(vars(module).items()):
@@ -74,6 +77,8 @@ class Recording(Bench):
             if module == mutant.module and mutant.function in (function, "")
             for test, arguments in made
         ]
+        if not calls:  # No test reaches it, or the recording is at fault.
+            yield from self.traces
         last = None
         for test, function, arguments in sorted(calls, key=lambda call: call[0]):
             if test != last and (

@@ -40,7 +40,7 @@ BY_THE_CALENDAR: tuple[Schedule, ...] = (
 class Dice:
     """Choices made in advance, so that a scheduler's reactions never change what is drawn."""
 
-    SIZE = 16
+    SIZE = 24
 
     def __init__(self, rolls: bytes) -> None:
         self._rolls, self._next = rolls, 0

@@ -13,7 +13,14 @@ from attrs import evolve
 from samethread_conformance.dice import BY_THE_CALENDAR, CHAT, Dice, any_spec
 from samethread_conformance.player import Phase, Player
 from samethread_conformance.subject import PowerCut
-from samethread_conformance.upsets import INELIGIBLE, UPSETS, call_fails, power_cut, time_passes
+from samethread_conformance.upsets import (
+    INELIGIBLE,
+    UPSETS,
+    call_fails,
+    edit,
+    power_cut,
+    time_passes,
+)
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.rules import Feature
@@ -156,6 +163,8 @@ def series(p: Player, dice: Dice, runs: Sequence[bytes]) -> None:
             fate = each.pick(
                 "plain", "plain", "plain", "busy", "busy", "fails", "restart", "replaced"
             )
+            if each.one_in(4):
+                edit(p, task, each)
             conversation = p.conversation(task) or CHAT
             if fate == "busy":
                 p.play(e.UserTurn(conversation))

@@ -16,7 +16,7 @@ from samethread_model import messages as m
 from samethread_model.inspection import contradicted
 from samethread_model.rules import Rule
 from samethread_model.state import Heard, Notice, Task
-from samethread_model.system import any_saves, rules_for, saves
+from samethread_model.system import OUTCOMES, any_saves, rules_for, saves
 from samethread_model.world import World
 
 UNSEEN = "?"
@@ -187,7 +187,8 @@ def _wrong_saves(task: Task, ids: tuple[str, ...], seen: Seen) -> Iterator[a.Sav
     )
     for save in any_saves(task, [*ids, *reused], filter(None, bindings)):
         if isinstance(save, a.Open):
-            if save.manual == task.saved.requested:
+            decided = run and set(run.next) & set(OUTCOMES)
+            if save.manual == task.saved.requested and not decided:
                 yield save
         elif run or isinstance(save, a.Miss):
             yield save

@@ -106,7 +106,9 @@ class _Findings:
 def _machine(
     bench: Bench, stage: Stage, findings: _Findings, progress: Callable[[], object]
 ) -> type[RuleBasedStateMachine]:
-    upset = st.tuples(st.sampled_from(episodes.upset_names(stage.features)), rolls)
+    names = episodes.upset_names(stage.features)
+    # `sampled_from` favours numbers that occur in local source files, so any edit would move seeds.
+    upset = rolls.map(lambda each: (names[int.from_bytes(each[-3:]) % len(names)], each))
 
     def troubled(phase: Phase) -> Callable[..., None]:
         def run(self: "World", dice: bytes, before: Upsets, during: Upsets) -> None:

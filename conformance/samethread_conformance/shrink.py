@@ -14,12 +14,16 @@ from attrs import evolve
 
 from samethread_conformance.bench import Bench
 from samethread_conformance.failure import Failure
-from samethread_conformance.player import Player, calm
+from samethread_conformance.player import PATIENCE, Player, calm
 from samethread_conformance.subject import PowerCut
 from samethread_conformance.trace import Move
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.rules import Rule
+from samethread_model.schedules import DAY, HOUR, MINUTE, Daily
+
+_PLAIN = Daily("09:00"), Daily("21:00")
+"""At any instant, one of these has a slot that is recent enough to run."""
 
 Relative = tuple[Move, dict[str, tuple[str, int]]]
 """An event, and for each of its numbered fields a family and a place in it, from the end."""
@@ -49,8 +53,11 @@ class _Shrinker:
     ) -> None:
         self.bench, self.failure, self.attempts, self.avoid = bench, failure, attempts, avoid
         self.moves: list[Relative] = [(event, {}) for event in failure.trace.events]
-        self.passing: set[tuple[Move, ...]] = set()
+        self.tried: set[tuple[Move, ...]] = set()
         self.fails(self.moves)
+        # A notice that hangs excuses the next, so it can put a failure off and hide its cause.
+        self.tried.clear()
+        self.fails(self.moves, prompt_channel=True)
 
     def improve(self, edits: Edits) -> bool:
         """Keep every edit that still fails, going on from the same place in the list of edits."""
@@ -63,28 +70,39 @@ class _Shrinker:
                 place += 1
         return improved
 
-    def fails(self, moves: list[Relative]) -> bool:
+    def fails(self, moves: list[Relative], prompt_channel: bool = False) -> bool:
         events = tuple(event for event, _ in moves)
-        if events in self.passing:
+        if events in self.tried:
             return False
-        self.passing.add(events)
+        self.tried.add(events)
         self.attempts -= 1
         played: list[Relative] = []
 
+        def play(p: Player, event: Move) -> bool:
+            played.append(_relate(p, event))
+            if not (possible := p.play(event)):
+                played.pop()
+            return possible
+
         def test(p: Player) -> None:
             for move in moves:
-                event = _resolve(p, move)
-                played.append(_relate(p, event))
-                if not p.play(event):
-                    played.pop()
+                play(p, _resolve(p, move))
+                for _ in range(PATIENCE if prompt_channel else 0):
+                    if not any(play(p, e.Answer(task, "notify")) for task in p.session.tasks):
+                        break
             if self.failure.trace.calm:
                 calm(p)
 
         failure = self.bench.attempt(test, counted=False)
-        if failure is None or failure.rule in self.avoid or len(failure.trace.steps) > len(played):
+        if failure is None or len(failure.trace.steps) > len(played) or self._muddies(failure):
             return False
         self.failure, self.moves = failure, played
         return True
+
+    def _muddies(self, failure: Failure) -> bool:
+        """Fewer events are no gain if they bring in a special case that the fault does not need."""
+        special = failure.rule not in self.failure.rules and self.failure.rule in failure.rules
+        return special or failure.rule in self.avoid
 
 
 def _family(p: Player, field: str, family: str) -> list[str]:
@@ -146,7 +164,7 @@ def _without_spans(moves: list[Relative]) -> Iterator[list[Relative]]:
 
 def _simpler(moves: list[Relative]) -> Iterator[list[Relative]]:
     for place, (event, places) in enumerate(moves):
-        for simpler in _simpler_events(event):
+        for simpler in (*_simpler_events(event), *_readdressed(event, moves)):
             yield [*moves[:place], (simpler, places), *moves[place + 1 :]]
 
 
@@ -165,8 +183,19 @@ def _simpler_events(event: Move) -> Iterator[Move]:
     yield from _with_a_default(event)
     if isinstance(event, m.Add | m.Edit | m.OldRecord):
         yield from (evolve(event, spec=spec) for spec in _with_a_default(event.spec))
+        if event.spec.schedule not in _PLAIN:
+            yield from (evolve(event, spec=evolve(event.spec, schedule=each)) for each in _PLAIN)
     if isinstance(event, e.Wait):
-        yield from (e.Wait(seconds) for seconds in (60, 3600) if seconds < event.seconds)
+        shorter = MINUTE, HOUR, event.seconds % DAY, event.seconds % (7 * DAY), event.seconds - DAY
+        yield from (e.Wait(seconds) for seconds in shorter if 0 < seconds < event.seconds)
+
+
+def _readdressed(event: Move, moves: list[Relative]) -> Iterator[Move]:
+    """A stray report shows sooner if it is about the follow-up in whose conversation it is made."""
+    if isinstance(event, m.Reported):
+        for added, _ in moves:
+            if isinstance(added, m.Add | m.Edit) and added.spec.target == event.conversation:
+                yield evolve(event, task=added.task)
 
 
 def _with_a_default(value: Any) -> Iterator[Any]:

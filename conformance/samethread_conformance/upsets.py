@@ -289,6 +289,8 @@ def run_now(p: Player, task: str, dice: Dice) -> None:
 
 @upset("management", weight=4)
 def edit(p: Player, task: str, dice: Dice) -> None:
+    if "management" not in p.session.features:
+        return
     if dice.one_in(2):
         p.finish(task)
         p.play(e.Wait(10 * MINUTE))

@@ -27,10 +27,14 @@ FAULTS = [
         Change(edits.edit, "spent=spent), now)", "spent=spent), task.anchor)"),
     ),
     fault(
-        "any-edit-clears-binding",
+        "renaming-clears-binding",
         r.REWORDING_KEEPS_BINDING,
-        "Clears the binding when the name or prompt changes.",
-        Change(edits._place, "spec.agent", "spec.agent, spec.name, spec.prompt"),
+        "Clears the binding when the name changes.",
+        Change(
+            edits.edit,
+            "task._replace(spec=spec)",
+            "task._replace(spec=spec, binding=task.binding if spec.name == task.spec.name else '')",
+        ),
     ),
     fault(
         "new-workspace-keeps-binding",
