@@ -21,6 +21,7 @@ from samethread_model.messages import Crash
 
 SEEDS = (1, 2, 3)
 WALKS = 100
+LARGE = "ordinary-wide"
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -35,11 +36,14 @@ def over_stdio() -> Iterator[Figure]:
 
 def checker() -> Iterator[Figure]:
     """The command fails unless it finds the pinned number of transitions."""
-    transitions = sum(scope.transitions for scope in SCOPES.values() if scope.default)
-    with scratch() as folder:
-        rates = [transitions / duration(folder, "samethread-spec", "check") for _ in SEEDS]
-    target = Target("at least", 100_000)
-    yield Figure("targets", "`samethread-spec check`", "transitions/s", {US: rates}, target)
+    usual = [name for name, scope in SCOPES.items() if scope.default]
+    for command, names, rounds in (["check"], usual, 3), (["check", LARGE], [LARGE], 1):
+        transitions = sum(SCOPES[name].transitions for name in names)
+        with scratch() as folder:
+            times = [duration(folder, "samethread-spec", *command) for _ in range(rounds)]
+        work = f"`samethread-spec {' '.join(command)}`, {transitions:,} transitions"
+        rates = {US: [transitions / each for each in times]}
+        yield Figure("targets", work, "transitions/s", rates, Target("at least", 100_000))
 
 
 def cores() -> Iterator[Figure]:
