@@ -70,7 +70,7 @@ _free(
     "how-to-group",
     "The request for the group is part of the create, or a call of its own. That call comes after "
     "the create's answer, and at the latest in the reaction that requests the turn. If it comes "
-    "first, the run may wait for its answer.",
+    "first, the run may wait for its answer before it goes on, but not before it ends.",
     r.GROUPED_ONCE,
 )
 _free(
