@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from samethread_model.guarantees.not_promised import NOT_PROMISED
 from samethread_model.rules import RULES
 
 VERSION = 1
+Say = Callable[[str], object]
 _ROW = "{:<16} {:>10} {:>12} {:>8}  {}"
 
 
@@ -86,7 +87,7 @@ def check(
         scope for scope in SCOPES.values() if scope.default or everything or listing
     ]
     report: dict[str, Any] = {"samethread-check": VERSION}
-    say = (lambda _: None) if as_json else click.echo
+    say: Say = (lambda _: None) if as_json else click.echo
     if listing:
         report["scopes"] = {scope.name: _described(scope) for scope in chosen}
         say("\n\n".join(map(_description, chosen)))
@@ -104,7 +105,7 @@ def check(
 
 
 def _check(
-    scopes: list[Scope], whole: bool, jobs: int, report: dict[str, Any], say: Any
+    scopes: list[Scope], whole: bool, jobs: int, report: dict[str, Any], say: Say
 ) -> list[Counterexample]:
     began, results = time.monotonic(), {}
     say(_ROW.format("scope", "states", "transitions", "CPU s", "").rstrip())

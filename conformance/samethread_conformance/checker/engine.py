@@ -6,12 +6,13 @@ sees only the tasks' outlines, and a task sees only `glimpse` of the world.
 """
 
 from collections.abc import Callable, Hashable
-from functools import cache
+from functools import cache, cached_property, partial
 from itertools import product
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from samethread_conformance.checker import fairness
-from samethread_conformance.checker.reduction import Reduction, Renaming
+from samethread_conformance.checker.reduction import Reduction
+from samethread_conformance.checker.renaming import Renaming, reduce_world
 from samethread_conformance.checker.scope import clearing
 from samethread_conformance.checker.state import Outline, Part, State
 from samethread_conformance.checker.system import NEW_CALL, Marks, System, broken
@@ -24,6 +25,7 @@ from samethread_model.system import act
 from samethread_model.world import Conversation, Pending, World
 
 T = TypeVar("T", bound=Hashable)
+R = TypeVar("R")
 Key = tuple[int, int]
 """A state: the numbers of its world and its crew."""
 Edge = tuple[Key, int, Marks]
@@ -33,6 +35,11 @@ NOTHING: Marks = frozenset()
 OWING = 1 << len(PROGRESS)
 """In what a state waits for, the bit after those of the progress guarantees: it is not at rest."""
 _NOTIFYING = (Pending(a.Notify("", 0, None, "ok")),)
+
+
+def remembered(method: Callable[..., R]) -> "cached_property[Callable[..., R]]":
+    """A method whose answers are kept for as long as its engine is."""
+    return cached_property(lambda engine: cache(partial(method, engine)))
 
 
 class Numbers(Generic[T]):
@@ -73,10 +80,6 @@ class Engine:
         self.events, self.messages = Numbers[e.Event](), Numbers[m.Message]()
         self.actions, self.renamings = Numbers[a.Action](), Numbers[Renaming]()
         self.called: dict[tuple[int, int], int] = {}
-        for name, method in vars(Engine).items():
-            if name.startswith("_") and not name.startswith("__"):
-                remembered: Callable[..., Any] = cache(method.__get__(self))
-                setattr(self, name, remembered)
 
     def key(self, state: State) -> Key:
         state = self.reduce(state)
@@ -112,29 +115,35 @@ class Engine:
                 )
         return edges, waits, at_rest
 
-    # All methods below are remembered.
-
+    @remembered
     def _glimpse(self, world: int) -> int:
         return self.worlds(glimpse(self.worlds.values[world]))
 
+    @remembered
     def _outline(self, part: int) -> Outline:
         return self.system.outline(self.parts.values[part])
 
+    @remembered
     def _cast(self, crew: int) -> int:
         return self.casts(tuple(map(self._outline, self.crews.values[crew])))
 
+    @remembered
     def _reduced(self, world: int, cast: int) -> tuple[int, int]:
-        reduced, renaming = self.reduce.world(self.worlds.values[world], self.casts.values[cast])
+        raw, outlines = self.worlds.values[world], self.casts.values[cast]
+        reduced, renaming = reduce_world(self.system.scope, raw, outlines)
         return self.worlds(reduced), self.renamings(renaming)
 
+    @remembered
     def _renamed(self, crew: int, renaming: int) -> int:
         return self.crews(tuple([self._part(part, renaming) for part in self.crews.values[crew]]))
 
+    @remembered
     def _part(self, part: int, renaming: int) -> int:
         return self.parts(
             self.reduce.part(self.parts.values[part], self.renamings.values[renaming])
         )
 
+    @remembered
     def _moves(self, world: int, cast: int, rest: bool) -> list[tuple[int, int, int, int, Marks]]:
         """For each event: the world after it, the message or -1, the glimpse, fairness, marks."""
         here, outlines = self.worlds.values[world], self.casts.values[cast]
@@ -148,6 +157,7 @@ class Engine:
                 moves.append((raw, message, sight, fair, marks))
         return moves
 
+    @remembered
     def _arrival(self, world: int, event: int, engaged: bool) -> tuple[int, int, int, Marks] | None:
         arrival = self.system.arrive(self.worlds.values[world], self.events.values[event], engaged)
         if arrival is None:
@@ -157,6 +167,7 @@ class Engine:
             return raw, -1, -1, marks
         return raw, self.messages(message), self._glimpse(raw), marks
 
+    @remembered
     def _heard(self, crew: int, message: int, sight: int) -> list[tuple[int, int, Marks]]:
         if message < 0:
             return [(crew, self._cast(crew), NOTHING)]
@@ -167,15 +178,18 @@ class Engine:
             outcomes.append((following, self._cast(following), self._united(marks)))
         return outcomes
 
+    @remembered
     def _united(self, marks: tuple[Marks, ...]) -> Marks:
         return NOTHING.union(*marks)
 
+    @remembered
     def _hear(self, part: int, message: int, sight: int) -> list[tuple[int, Marks]]:
         ways = self.system.hear(
             self.parts.values[part], self.messages.values[message], self.worlds.values[sight]
         )
         return [(self.parts(changed), marks) for changed, marks, _ in ways]
 
+    @remembered
     def _situation(
         self, crew: int, sight: int
     ) -> tuple[bool, int, Marks, list[tuple[int, int, Moment, int, int, Marks]]]:
@@ -193,6 +207,7 @@ class Engine:
         rest = not any(self._standing(part, sight)[0] for part in parts)
         return rest, waits, at_rest if rest else NOTHING, choices
 
+    @remembered
     def _standing(
         self, number: int, sight: int
     ) -> tuple[bool, int, Marks, list[tuple[int, Moment, int, Marks]]]:

@@ -5,16 +5,14 @@
     time      The clock is taken back by whole periods and to its stop, and anchors to their slots.
     detail    Fields are cleared that no rule or guarantee will read again.
 
-The world is reduced first, from the tasks' outlines alone. That gives the renaming for the tasks.
+The world is reduced first, from the tasks' outlines alone: see `renaming`.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from attrs import evolve
 
-from attrs import evolve, frozen
-
+from samethread_conformance.checker.renaming import Renaming, notice_id, reduce_world, run_names
 from samethread_conformance.checker.scope import Scope
-from samethread_conformance.checker.state import Outline, Part, State, is_stale, outline
+from samethread_conformance.checker.state import Part, State, outline
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
@@ -22,140 +20,21 @@ from samethread_model.guarantees.onlooker import Attempt, Seen
 from samethread_model.rules import DUE_RUNS_ONCE
 from samethread_model.schedules import DAY, MINUTE, Every, slots
 from samethread_model.state import Notice, Run, Saved, Task
-from samethread_model.world import Conversation, Pending, Turn, World
 
 LONG = 10 * MINUTE
 """A deadline that is further off than this is never reached by polling alone."""
-
-
-@frozen(cache_hash=True)
-class Renaming:
-    """Pairs of an old name and a new one."""
-
-    conversations: tuple[tuple[str, str], ...]
-    turns: tuple[tuple[tuple[str, str], str], ...]
-    calls: tuple[tuple[tuple[str, int], int], ...]
-    shift: int
-    now: int
-
-
-def run_names(task: Outline) -> dict[str, str]:
-    """The latest run is number 1. Number 0 stands for all that nothing waits for."""
-    return {run: f"{task.task}#{1 if age == 0 else -age}" for age, run in enumerate(task.runs)}
-
-
-def _notice_id(run: str | None) -> str:
-    return f"notice of {run}"
 
 
 class Reduction:
     def __init__(self, scope: Scope, exact_citations: bool = False) -> None:
         """`exact_citations` keeps the fields that decide only which rule a guard names."""
         self.scope, self.exact_citations = scope, exact_citations
-        self.groups = e.Regroup in scope.kinds
 
     def __call__(self, state: State) -> State:
         deadlines = "deadlines" in state.world.terms.features
         outlines = tuple(outline(part, deadlines) for part in state.parts)
-        world, renaming = self.world(state.world, outlines)
+        world, renaming = reduce_world(self.scope, state.world, outlines)
         return State(world, tuple(self.part(part, renaming) for part in state.parts))
-
-    # The world.
-
-    def world(self, world: World, outlines: tuple[Outline, ...]) -> tuple[World, Renaming]:
-        calls = sorted(world.calls, key=lambda each: (each.call.task, each.call.kind))
-        calls = [
-            _spent(each) if each.result and is_stale(each, outlines) else each for each in calls
-        ]
-        names = _conversation_names(world, outlines, calls)
-        runs = {old: new for task in outlines for old, new in run_names(task).items()}
-        open_runs = {task.runs[0] for task in outlines if task.asked and task.runs}
-        named = {turn for pending in calls for turn in _turns_named(pending)}
-        turns: dict[tuple[str, str], str] = {}
-        conversations = []
-        for old, new in names.items():
-            if found := world.find(old):
-                kept = []
-                for number, turn in enumerate(self._turns(found, open_runs, named), 1):
-                    turns[old, turn.id] = f"t{number}"
-                    run = runs[turn.run] if turn.run in open_runs else turn.run and "earlier"
-                    kept.append(Turn(f"t{number}", run, turn.state))
-                group = found.group if self.groups else None
-                conversations.append(
-                    Conversation(new, "", found.model, None, group, found.standing, tuple(kept))
-                )
-        ids: dict[tuple[str, int], int] = {}
-        for pending in calls:
-            if not pending.orphan:
-                task = pending.call.task
-                ids[task, pending.call.id] = 1 + sum(owner == task for owner, _ in ids)
-        starts = {run: runs[run] for run in open_runs}
-        polled = world.polled and _polling_binds(world, outlines)
-        now = self.scope.clock.stop(world.now)
-        reduced = World(
-            terms=world.terms,
-            now=now,
-            scheduler=world.scheduler,
-            runtime_up=world.runtime_up,
-            settings=world.settings,
-            conversations=tuple(conversations),
-            calls=tuple(self._call(each, ids, names, turns, runs, starts) for each in calls),
-            runs=frozenset(runs[task.runs[0]] for task in outlines if task.runs),
-            engaged=polled and world.engaged,
-            polled=polled,
-            backoff=world.backoff and "durable-notices" in self.scope.features,
-        )
-        shift = self.scope.clock.shift(world.now)
-        return reduced, Renaming(
-            tuple(names.items()), tuple(turns.items()), tuple(ids.items()), shift, now
-        )
-
-    def _turns(
-        self, found: Conversation, open_runs: set[str], named: set[tuple[str, str]]
-    ) -> list[Turn]:
-        live = [
-            turn
-            for turn in found.turns
-            if turn.state == "running" or turn.run in open_runs or (found.id, turn.id) in named
-        ]
-        if not self.scope.history:
-            return live
-        old = [turn for turn in found.turns if turn not in live and turn.state != "cut"]
-        kept = live + old[-self.scope.history :]
-        return [turn for turn in found.turns if turn in kept]
-
-    def _call(
-        self,
-        pending: Pending,
-        ids: dict[tuple[str, int], int],
-        names: dict[str, str],
-        turns: dict[tuple[str, str], str],
-        runs: dict[str, str],
-        starts: dict[str, str],
-    ) -> Pending:
-        """A call keeps only what its effect and its answer depend on."""
-        call, value = pending.call, pending.value
-        changes: dict[str, Any] = {"id": 0 if pending.orphan else ids[call.task, call.id]}
-        match call:
-            case a.Create():
-                changes |= {"title": "", "tools": None, "group": call.group and self.groups}
-                value = value and names[value]
-            case a.Notify():
-                run = call.run and runs.get(call.run, "earlier")
-                changes |= {"run": run, "notice": _notice_id(run), "replaced": None}
-                value = value and _notice_id(run)
-            case a.Resume():
-                changes["tools"] = None
-            case a.Start():
-                changes |= {"run": starts.get(call.run, "earlier"), "text": ""}
-                value = value and turns[call.conversation, value]
-            case a.Interrupt() if call.turn:
-                changes["turn"] = turns.get((call.conversation, call.turn), "none")
-        if not isinstance(call, a.Create | a.Notify):
-            changes["conversation"] = names.get(call.conversation, "")
-        return Pending(evolve(call, **changes), pending.result, value, pending.orphan)
-
-    # A task.
 
     def part(self, part: Part, renaming: Renaming) -> Part:
         runs = run_names(outline(part, False))
@@ -241,7 +120,7 @@ class Reduction:
         for each in seen.news:
             run = each.run and runs.get(each.run, "earlier")
             if each.owed or run in sendable:
-                news.append(evolve(each, run=run, id=each.id and _notice_id(run)))
+                news.append(evolve(each, run=run, id=each.id and notice_id(run)))
         return evolve(
             seen,
             set_at=seen.set_at if isinstance(seen.spec.schedule, Every) else 0,
@@ -272,49 +151,6 @@ def _attempt(run: Attempt, task: str, renaming: Renaming, runs: dict[str, str]) 
     )
 
 
-def _spent(pending: Pending) -> Pending:
-    """A call that has had its effect, and whose answer no run waits for, refers to nothing."""
-    call = pending.call
-    changes: dict[str, Any] = (
-        {"model": None} if isinstance(call, a.Create) else {"conversation": ""}
-    )
-    return Pending(evolve(call, **changes), "ok" if pending.result == "ok" else "failed")
-
-
-def _conversation_names(
-    world: World, outlines: tuple[Outline, ...], calls: list[Pending]
-) -> dict[str, str]:
-    """Those that the setup made keep their names, and those that calls made are numbered."""
-    given = [each.id for each in world.conversations if not _is_made(each.id)]
-    used = [name for task in outlines for name in task.conversations]
-    for pending in calls:
-        if isinstance(pending.call, a.Create):
-            used += [pending.value] if pending.value else []
-        elif not isinstance(pending.call, a.Notify):
-            used.append(pending.call.conversation)
-    made = dict.fromkeys(filter(_is_made, used))
-    kept = {name: name for name in given + used if name and name not in made}
-    return kept | {name: f"c{number}" for number, name in enumerate(made, 1)}
-
-
-def _is_made(conversation: str) -> bool:
-    return conversation[1:].isdigit()
-
-
-def _turns_named(pending: Pending) -> Iterator[tuple[str, str]]:
-    match pending.call:
-        case a.Start(conversation=conversation) if pending.value:
-            yield conversation, pending.value
-        case a.Interrupt(conversation=conversation, turn=str(turn)):
-            yield conversation, turn
-
-
-def _polling_binds(world: World, outlines: tuple[Outline, ...]) -> bool:
-    """Whether a task can owe anything because a polling period has passed."""
-    waiting = any(task.requested or task.behind(world.now) for task in outlines)
-    return (waiting and not world.engaged) or any(task.expired for task in outlines)
-
-
 def _turns_in(conversation: str | None, renaming: Renaming) -> dict[str, str]:
     return {old: new for (where, old), new in renaming.turns if where == conversation}
 
@@ -326,7 +162,7 @@ def _calls_of(task: str, renaming: Renaming) -> dict[int | None, int]:
 def _notice(notice: Notice, runs: dict[str, str]) -> Notice:
     run = notice.run and runs[notice.run]
     replaced = notice.replaced and "replaced"
-    return Notice(notice.rule, run, notice.outcome, replaced, notice.id and _notice_id(run))
+    return Notice(notice.rule, run, notice.outcome, replaced, notice.id and notice_id(run))
 
 
 def _is_open(record: a.Ran | a.Missed) -> bool:

@@ -57,9 +57,7 @@ class Story:
         self.steps.append(next(self.system.after(self.state, event)))
 
     def settle(self) -> None:
-        """Restart a crashed scheduler, and let it come to rest by the shortest way."""
-        if self.steps[-1].label == Happened(m.Crash(), m.Crash()):
-            self.steps.append(next(self.system.after(self.state, e.Boot())))
+        """Let the scheduler come to rest by the shortest way."""
         ways: deque[tuple[State, list[Transition]]] = deque([(self.state, [])])
         while not self.system.at_rest(ways[0][0]):
             state, way = ways.popleft()
@@ -101,7 +99,8 @@ class Story:
             elif self.system.at_rest(state) or happened is episodes[-1][0]:
                 views = [view for part in state.parts if (view := self._view(part, heard))]
                 changed = tuple(view for view in views if view not in shown)
-                steps.append(Step(event, heard, Reaction(calls, happened.accepted, changed)))
+                gone = tuple({view.task for view in shown} - {view.task for view in views})
+                steps.append(Step(event, heard, Reaction(calls, happened.accepted, changed, gone)))
                 shown = views
             else:
                 writes = len(actions) - len(calls) + isinstance(heard, m.Command)

@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable
 from attrs import define, evolve, field, frozen
 
 from samethread_conformance.bench import Bench
-from samethread_conformance.checker.reduction import Reduction, Renaming, run_names
+from samethread_conformance.checker.reduction import Reduction
+from samethread_conformance.checker.renaming import Renaming, reduce_world, run_names
 from samethread_conformance.checker.scope import Scope, clearing, menu, pause
 from samethread_conformance.checker.scopes import SCOPES
 from samethread_conformance.checker.state import Outline, Part, label, outline
@@ -159,7 +160,7 @@ class Guide:
         fewest = min(len(task.saved.owing) for task in tasks)
         for task in (each for each in tasks if len(each.saved.owing) == fewest):
             outlines = self._outlines(name, task, session)
-            world, renaming = self.reduce.world(session.world, outlines)
+            world, renaming = reduce_world(self.scope, session.world, outlines)
             reduced.append(self.reduce.task(task, renaming, run_names(outlines[0])))
         key = world, frozenset(reduced)
         if key not in self.places:
@@ -188,10 +189,13 @@ class Guide:
     def _probe(self, session: Session) -> None:
         """Doubt about what was saved would multiply with each power cut, so look and wait."""
         (name,) = session.tasks
-        for probe in (m.History(name), e.Answer(name, "notify"), pause(session.world.terms)):
-            hangs = isinstance(probe, e.Wait) and session.world.notifying
-            if len(session.tasks[name]) > 1 and not hangs:
-                self.events += session.play(probe)
+        if len(session.tasks[name]) > 1:
+            self.events += session.play(m.History(name))
+        if len({task.saved.requested for task in session.tasks[name]}) > 1:
+            for pending in session.world.calls:
+                if pending.call.kind == "notify":
+                    self._play(session, e.Answer(name, "notify"))
+            self._play(session, pause(session.world.terms))
 
     def _play(self, session: Session, event: e.Event) -> None:
         self.events += 1

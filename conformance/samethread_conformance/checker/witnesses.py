@@ -13,7 +13,7 @@ from samethread_conformance.checker.engine import Engine
 from samethread_conformance.checker.scopes import SCOPES
 from samethread_conformance.checker.search import Search
 from samethread_conformance.checker.stories import Story
-from samethread_conformance.checker.system import Cited, Mark, System
+from samethread_conformance.checker.system import Cited, Happened, Mark, System
 from samethread_conformance.trace import Trace
 from samethread_model import actions as a
 from samethread_model import events as e
@@ -23,6 +23,7 @@ from samethread_model.guarantees import not_promised as hopes
 from samethread_model.guarantees.claims import Claim
 from samethread_model.guarantees.not_promised import Hope
 from samethread_model.rules import Rule
+from samethread_model.schedules import HOUR
 
 Waypoint = type | Cited | e.Event
 """A bare kind of step must cite the rule itself."""
@@ -33,6 +34,8 @@ RESUMES = Cited(r.LATER_RUNS_RESUME, a.Start)
 REPORTED = Cited(r.REPORT_BELONGS_TO_RUN, a.Finish)
 SLOT_WAITS = Cited(r.ONE_OPEN_RUN, m.Ticked)
 SLOT_PASSES = Cited(r.UNCERTAIN_IS_NOT_REPLAYED, m.Ticked)
+HALF_DAY = e.Wait(12 * HOUR)
+DOWNTIME = (m.Crash(), HALF_DAY, HALF_DAY, HALF_DAY)
 FAILS = e.Fail("digest", "create")
 
 WITNESSES: dict[Rule, tuple[str, *tuple[Waypoint, ...]]] = {
@@ -79,7 +82,7 @@ WITNESSES: dict[Rule, tuple[str, *tuple[Waypoint, ...]]] = {
     r.ONE_OPEN_RUN: ("slots", m.RunNow),
     r.EARLY_COMPLETION_COUNTS: ("ordinary", m.Answered),
     r.DUE_RUNS_ONCE: ("ordinary", a.Open),
-    r.CATCH_UP_ONCE: ("slots", a.Miss, a.Open),
+    r.CATCH_UP_ONCE: ("slots", *DOWNTIME, a.Miss, m.Crash(), HALF_DAY, a.Open),
     r.RUN_NOW_KEEPS_SCHEDULE: ("slots", a.Open),
     r.ENABLE_COUNTS_FROM_NOW: ("ordinary", SLOT_PASSES, m.Enable, e.Wait(60)),
     r.FINISHED_IS_FINAL: ("completions", m.Completed),
@@ -121,15 +124,16 @@ WITNESSES: dict[Rule, tuple[str, *tuple[Waypoint, ...]]] = {
 }
 """The scope, then the waypoints."""
 
-REFUTATIONS: dict[Hope, str] = {
-    hopes.exactly_once: "ordinary",
-    hopes.uncertain_run_is_over: "lost-receipts",
-    hopes.busy_conversation_accepts_a_run: "follow-up",
-    hopes.no_stray_conversation: "ordinary",
-    hopes.new_conversation_gets_its_group: "slots",
-    hopes.newest_model_and_fresh_context: "settings",
-    hopes.runs_while_stopped: "slots",
+REFUTATIONS: dict[Hope, tuple[str, *tuple[Mark | e.Event, ...]]] = {
+    hopes.exactly_once: ("ordinary",),
+    hopes.uncertain_run_is_over: ("late-calls",),
+    hopes.busy_conversation_accepts_a_run: ("follow-up", hopes.busy_conversation_accepts_a_run),
+    hopes.no_stray_conversation: ("ordinary",),
+    hopes.new_conversation_gets_its_group: ("slots",),
+    hopes.newest_model_and_fresh_context: ("settings",),
+    hopes.runs_while_stopped: ("slots", *DOWNTIME),
 }
+"""The scope, then any waypoints before the step that dashes the hope."""
 
 
 class NotFound(Exception):
@@ -147,7 +151,8 @@ def witness(rule: Rule) -> Trace:
 def refutation(hope: Hope) -> Trace:
     """Without a power cut if there is a way, since not every adapter can replay one."""
     cuts = hope is hopes.new_conversation_gets_its_group
-    return _through(REFUTATIONS[hope], [hope], cuts).trace(hope.name)
+    scope, *waypoints = REFUTATIONS[hope]
+    return _through(scope, [*waypoints, hope], cuts).trace(hope.name)
 
 
 @cache
@@ -165,5 +170,7 @@ def _through(scope: str, waypoints: Sequence[Mark | e.Event], cuts: bool) -> Sto
             story.reach(search, waypoint)
         else:
             story.play(waypoint)
+    if story.steps[-1].label == Happened(m.Crash(), m.Crash()):
+        story.play(e.Boot())
     story.settle()
     return story
