@@ -49,6 +49,8 @@ def _of_step(step: Step) -> Iterator[tuple[Lane, Lane, str, Kind]]:
             yield "Scheduler", _callee(call.kind), f"{call.task}: {of_action(call)}", "call"
         for view in reaction.views:
             yield "Scheduler", "Scheduler", f"{view.task}: {of_view(view)}", "view"
+        for task in reaction.gone:
+            yield "Scheduler", "Scheduler", f"{task}: no longer shown", "view"
 
 
 def _ends(step: Step) -> tuple[Lane, Lane]:

@@ -3,6 +3,10 @@
 from typing import Literal
 
 from attrs import evolve
+
+from samethread_conformance.session import Session
+from samethread_conformance.story import of_step, of_view
+from samethread_conformance.trace import Move, Trace
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
@@ -10,9 +14,6 @@ from samethread_model import rules as r
 from samethread_model.schedules import DAY, HOUR, slots
 from samethread_model.state import Run, Saved
 from samethread_model.world import Pending
-
-from samethread_conformance.session import Session
-from samethread_conformance.trace import Move, Trace
 
 Phase = Literal["lookup", "resume", "create", "start", "begun", "running"]
 """A call of that kind is pending; or the turn has begun, without and then with its receipt."""
@@ -181,9 +182,11 @@ def catch_up(player: Player, trace: Trace) -> None:
     calls = [pending.call for pending in session.world.calls]
     notices = bool(owing) or any(isinstance(call, a.Notify) for call in calls)
     stuck = sorted({*waiting, *owing, *(call.task for call in calls)})
+    last = "; ".join(of_step(step) for step in session.steps[-3:])
+    shown = "; ".join(f"{task} shows: {of_view(session.views.get(task))}" for task in stuck)
     session.fail(
         r.NOTICE_IS_DELIVERED if notices and not waiting else r.DUE_RUNS_ONCE,
         "With no more faults, every due task runs and every call and notice comes to an end.",
-        f"After {PATIENCE} rounds of answers and polls, these had not settled: {', '.join(stuck)}.",
+        f"Unsettled after {PATIENCE} rounds of answers and polls. It ended so: {last}. {shown}.",
         trace,
     )

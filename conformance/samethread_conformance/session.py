@@ -105,7 +105,8 @@ class Session:
         calls = tuple(map(self.labels.call, reaction.calls))
         views = {view.task: view for view in map(self.labels.view, reaction.views)}
         changed = [view for task, view in views.items() if view is not self.views.get(task)]
-        shown = Reaction(calls, reaction.accepted, tuple(changed))
+        gone = () if cut else tuple(task for task in self.views if task not in views)
+        shown = Reaction(calls, reaction.accepted, tuple(changed), gone)
         self.steps.append(Step(event, message, shown))
         if not cut:
             _check_complete(message, reaction, views)

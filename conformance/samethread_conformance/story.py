@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from attrs import fields
+
+from samethread_conformance.subject import PowerCut
+from samethread_conformance.trace import Step, Trace
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model import schedules as s
-
-from samethread_conformance.subject import PowerCut
-from samethread_conformance.trace import Step, Trace
 
 _RESULTS = {
     "ok": "succeeds",
@@ -53,6 +53,7 @@ def story(trace: Trace) -> Iterator[str]:
                 yield "       The scheduler refuses."
             yield from (f"       For {call.task}, it {of_action(call)}." for call in reaction.calls)
             yield from (f"       {view.task} shows: {of_view(view)}." for view in reaction.views)
+            yield from (f"       {task} is no longer shown." for task in reaction.gone)
     if trace.calm:
         yield "     Then nothing more goes wrong, and every call is answered."
 

@@ -55,6 +55,8 @@ class Reaction:
     """For a command or a report: whether it was accepted, unless the power failed first."""
     views: tuple[View, ...] = ()
     """One per task; none after a crash or a power cut. After `History`, that task's has history."""
+    gone: tuple[str, ...] = ()
+    """Only in a trace, which holds just the views that changed: the tasks no longer shown."""
 
 
 class Subject(Protocol):

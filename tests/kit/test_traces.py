@@ -11,6 +11,8 @@ from samethread_conformance import trace
 from samethread_conformance.codec import Malformed
 from samethread_conformance.story import story
 from samethread_conformance.walk import walk
+from samethread_model.events import Boot
+from samethread_model.messages import Add, Remove, Spec
 
 SAVED = sorted(Path(__file__).with_name("traces").glob("*.json"))
 TEXT = SAVED[0].read_text()
@@ -76,3 +78,12 @@ def test_a_damaged_trace_is_refused_or_can_still_be_told(data, value):
     with suppress(Malformed):
         read = trace.loads(json.dumps(parsed))
         assert len(list(story(read))) >= len(read.steps)
+
+
+def test_a_trace_tells_of_a_task_that_is_no_longer_shown(bench):
+    player = bench.player()
+    for event in (Boot(), Add("digest", Spec("digest", "Do it.")), Remove("digest")):
+        assert player.play(event)
+    read = trace.loads(trace.dumps(player.session.trace))
+    assert [step.reaction.gone for step in read.steps] == [(), (), ("digest",)]
+    assert list(story(read))[-1].strip() == "digest is no longer shown."

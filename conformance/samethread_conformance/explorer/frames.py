@@ -37,6 +37,8 @@ class _Puppet:
 
     def send(self, message: m.Message, cut: PowerCut | None = None) -> Reaction:
         self._views |= {view.task: view for view in self.next.views}
+        for task in self.next.gone:
+            self._views.pop(task, None)
         if isinstance(message, m.Remove) and self.next.accepted:
             self._views.pop(message.task, None)
         views = () if cut else tuple(self._views.values())

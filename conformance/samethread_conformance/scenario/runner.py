@@ -124,4 +124,5 @@ def _check(scenario: Scenario, line: Line, step: d.Expect | d.Provided, player: 
         raise _Stop(Played(scenario, "not applicable", reason))
     allowed = f"What line {line.number} of {scenario.name} says: {line.text}"
     failure = Failure(scenario.rules[:1], session.trace, (allowed,), found)
+    calm(player)  # The model may yet find the breach, and its failure can be replayed.
     raise _Stop(Played(scenario, "failed", reason, failure, by_model=False))
