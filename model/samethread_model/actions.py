@@ -94,7 +94,7 @@ class Notify(_Call):
 
     kind = "notify"
     run: str | None
-    """The run that it is about. None for a slot that was missed."""
+    """The run that it is about. None only for a missed one-off, under `calendar`."""
     outcome: Status
     notice: str | None = None
     """`durable-notices`: the notice's id."""

@@ -20,7 +20,9 @@ class Spec:
     """What the user asked for. A scheduler ignores the fields of features that it lacks."""
 
     name: str
+    """Goes into the title of its conversation."""
     prompt: str
+    """Goes into the input of each turn."""
     schedule: Schedule = Daily("09:00")
     """Always daily and in UTC, except under `calendar`."""
     workspace: str = ""

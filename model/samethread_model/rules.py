@@ -62,8 +62,8 @@ FIRST_RUN_CREATES = _core(
     "first-run-creates",
     "A",
     "An ordinary task without a binding creates one background conversation, titled after the "
-    "task, in its workspace, with the settings in force when the call is sent. If "
-    "that fails, the run fails.",
+    "task, in its workspace, with the settings in force when the call is sent. If that fails, the "
+    "run fails.",
     "The user should find a task's work under its name, on the model that they last chose.",
 )
 LATER_RUNS_RESUME = _core(
@@ -76,9 +76,9 @@ LATER_RUNS_RESUME = _core(
 INELIGIBLE_IS_REPLACED = _core(
     "ineligible-is-replaced",
     "A",
-    "When the runtime answers that the binding is deleted, archived or a child, the run creates "
-    "a new conversation and binds it. No other answer permits a replacement. If a lookup has "
-    "just said eligible and the resume says otherwise, the run may fail instead.",
+    "When the runtime answers that the binding is deleted, archived or a child, the run creates a "
+    "new conversation and binds it. No other answer permits a replacement. If a lookup has said "
+    "eligible and a later answer in the same run says otherwise, the run may fail instead.",
     "A conversation that the user put away stays away, and the task goes on.",
 )
 UNAVAILABLE_IS_NOT_MISSING = _core(
@@ -230,24 +230,24 @@ DUE_RUNS_ONCE = _core(
 CATCH_UP_ONCE = _core(
     "catch-up-once",
     "B",
-    "A slot that passed while nothing could run it is run late if it is at most 12 hours old. "
-    "An older one is marked missed.",
+    "A slot that passed while nothing could run it is run late if it is at most 12 hours old. An "
+    "older one is marked missed, without a notice, once the task has no open run.",
     "This morning's digest is still wanted at noon, and no longer at midnight.",
 )
 RUN_NOW_KEEPS_SCHEDULE = _core(
     "run-now-keeps-schedule",
     "B",
-    '"Run now" uses no slot, and works on a disabled task. While other runs are open it may '
-    "wait or be refused; one that waits goes before the task's due slot, and a restart may "
-    "forget it. No run ever enables a task.",
+    '"Run now" uses no slot, and works on a disabled task. While other runs are open it may wait '
+    "or be refused; one that waits goes before the task's due slot, disabling does not withdraw "
+    "it, and a restart may forget it. No run ever enables a task.",
     "Trying a task out should not change when it runs.",
 )
 ENABLE_COUNTS_FROM_NOW = _core(
     "enable-counts-from-now",
     "B",
-    "A new task is enabled, and its slots count from now. "
-    "Enabling a disabled task skips the slots that have passed. Enabling an enabled one changes "
-    "nothing. Disabling leaves an open run to finish.",
+    "A new task is enabled, and its slots count from now. Enabling a disabled task skips the "
+    "slots that have passed. Enabling an enabled one changes nothing. Disabling leaves an open "
+    "run to finish.",
     "A pause is a decision not to run those slots.",
 )
 FINISHED_IS_FINAL = _core(
@@ -274,7 +274,7 @@ REPORT_BELONGS_TO_RUN = _follow_up(
     "B",
     "The agent reports `result`, a stable `key` and `complete`. A report is accepted from the "
     "request of the turn, so also before the receipt, until the run finishes, matched by run id "
-    "and conversation. The last one counts, and only if the turn succeeds.",
+    "and conversation. Any other is refused. The last one counts, and only if the turn succeeds.",
     "Old run ids stay in the conversation's history, where the agent can find them.",
 )
 REPORT_IS_REQUIRED = _follow_up(
@@ -288,15 +288,16 @@ CHANGES_NOTIFY = _follow_up(
     "changes-notify",
     "B",
     "Under policy `changes` (the default) a notice goes out for the first result, a key that "
-    "differs from the last one, a failure, and a stop. Under `all`, for every run. The last "
-    "result and key survive restarts and failed runs.",
+    "differs from the last one, a run that ends as failed, and a stop. Under `all`, for every "
+    "run. The last result and key survive restarts and failed runs.",
     "A check every five minutes is bearable only if it speaks when there is news.",
     ORDINARY_ALWAYS_NOTIFIES,
 )
 STOP_NEEDS_CONDITION = _follow_up(
     "stop-needs-condition",
     "B",
-    "`complete` disables the task and records why, only if the user gave a stop condition.",
+    "`complete` disables the task and records why, only if the user gave a stop condition. The "
+    "reason is shown at least until the task is enabled, edited or run again.",
     "The agent judges whether the condition is met; the user decides whether there is one.",
 )
 FAILED_FOLLOW_UP_PAUSES = _follow_up(

@@ -26,8 +26,11 @@ class Notice:
     rule: Rule
     """The rule that asks for it."""
     run: str | None
+    """None for a one-off slot that was missed."""
     outcome: Status
+    """How the run ended, or `missed`."""
     replaced: str | None = None
+    """`durable-notices`: the conversation that the run replaced."""
     id: str | None = None
     """The scheduler's choice, known once it has been sent."""
 
@@ -37,13 +40,19 @@ class Saved:
     """The durable part."""
 
     id: str
+    """The kit's label for the task."""
     spec: Spec = Spec("", "")
+    """What the user asked for."""
     present: bool = False
+    """False before it is added and after it is removed."""
     enabled: bool = False
+    """Whether its slots run."""
     binding: str | None = None
+    """The conversation that an ordinary task's next run resumes."""
     run: str | None = None
     """The latest run's id."""
     status: Status | None = None
+    """That of the latest run, or `missed` if a slot has been too old to run since."""
     set_at: int = 0
     """When the schedule was set."""
     anchor: int = 0
@@ -65,7 +74,7 @@ class Saved:
     busy: bool = False
     """`follow-up`: whether the last run to finish was refused as busy."""
     stopped: bool = False
-    """`follow-up`: whether it has just stopped itself."""
+    """`follow-up`: whether it stopped itself, and has not been enabled, edited or run since."""
     replaced: str | None = None
     """`durable-notices`: the binding that the latest run replaced."""
     ledger: tuple[Ran | Missed, ...] = ()
@@ -85,11 +94,13 @@ class Run:
     because: Rule
     """The rule that says so."""
     conversation: str | None = None
+    """The one that it set out for, or the one that it created."""
     awaits: int | None = None
     """The call whose answer it waits for."""
     looked: bool = False
     """Whether a lookup has said that the conversation is eligible."""
     created: bool = False
+    """Whether it created that conversation."""
     grouped: bool = False
     """Whether it has asked for the group."""
     grouping: int | None = None

@@ -25,6 +25,7 @@ class Terms:
     """What a scheduler declares about itself. Periods are in seconds."""
 
     features: frozenset[Feature] = frozenset(FEATURES)
+    """Those that it claims, with `core`."""
     poll: int = 60
     """After this long it has noticed whatever time has made due."""
     retry: int = 60

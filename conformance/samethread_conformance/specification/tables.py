@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import attrs
 
-from samethread_conformance.stdio.schemas import _field_docs as field_docs
+from samethread_conformance.stdio.schemas import field_docs
 from samethread_model.schedules import Schedule
 
 _NAMES: dict[Any, str] = {

@@ -57,7 +57,7 @@ class _Writer:
 
     def _object(self, cls: type, name: str, tagged: bool = False) -> Schema:
         properties: dict[str, Schema] = {"type": {"const": name}} if tagged else {}
-        required, docs = list(properties), dict(_field_docs(cls))
+        required, docs = list(properties), dict(field_docs(cls))
         for field in attrs.fields(cls):
             schema = properties[field.name] = {**self._of(field.type), **field.metadata}
             if allowed := wire.SECONDS.get(field.name):
@@ -88,7 +88,7 @@ def _is_line(cls: type) -> bool:
     return cls in get_args(wire.ToAdapter)
 
 
-def _field_docs(cls: type) -> Iterator[tuple[str, str]]:
+def field_docs(cls: type) -> Iterator[tuple[str, str]]:
     """The string below each field, which Python itself does not keep."""
     for base in filter(attrs.has, reversed(cls.__mro__)):
         [definition] = ast.parse(inspect.getsource(base)).body
