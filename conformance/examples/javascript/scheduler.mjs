@@ -183,7 +183,7 @@ export class Scheduler {
       if (!ok) failure = `The turn failed: ${text}`;
       else if (isFollowUp(task) && !run.report) failure = "The agent did not report.";
     } catch (error) {
-      failure = error.message;
+      failure = error.message || "The run failed.";
     }
     this.#finish(task, run, failure);
   }
