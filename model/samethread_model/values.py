@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 else:
 
     def evolve(value, /, **changes):
-        """`attrs.evolve` in half the time, for classes with several fields and all positional."""
+        """`attrs.evolve` in half the time, for classes whose fields are all positional."""
         read, places = _layout(type(value))
         fields = [*read(value)]
         for name in changes:
@@ -25,4 +25,6 @@ else:
 @cache
 def _layout(cls: Any) -> tuple[Callable[[Any], tuple[Any, ...]], dict[str, int]]:
     names = list(fields_dict(cls))
-    return attrgetter(*names), {name: place for place, name in enumerate(names)}
+    read = attrgetter(*names)  # Given one name, it returns the field and not a tuple.
+    places = {name: place for place, name in enumerate(names)}
+    return (read if len(names) > 1 else lambda value: (read(value),)), places
