@@ -117,6 +117,14 @@ def test_a_checkpoint_that_ends_during_the_opening_is_not_taken_for_damage(tmp_p
         assert tasks.count() == 100
 
 
+def test_a_log_that_cannot_be_opened_is_not_taken_for_damage(killed):
+    (killed / DB).write_bytes((killed / DB).read_bytes()[:-PAGE])
+    (killed / WAL).unlink()
+    (killed / WAL).mkdir()
+    with pytest.raises(st.StoreError, match="cannot use the store"):
+        st.Tasks.open(killed)
+
+
 def test_a_log_without_its_file_is_refused_and_with_neither_a_new_store_begins(killed):
     (killed / DB).unlink()
     with pytest.raises(st.Damaged, match="is the log of a store that is missing"):

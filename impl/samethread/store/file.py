@@ -189,6 +189,8 @@ def _whole_with_log(path: Path) -> bool:
     try:
         with closing(_read_only(path, "mode=ro")) as db:
             return _is_whole(db)
+    except sqlite3.OperationalError:  # Such as a lock, which says nothing of the file.
+        raise
     except sqlite3.DatabaseError:
         return False
 
