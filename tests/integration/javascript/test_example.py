@@ -52,7 +52,7 @@ def test_it_passes_every_rule_of_core_and_follow_up(tmp_path):
 
 
 @pytest.mark.parametrize("rule", FAULTS)
-def test_a_copy_with_one_fault_breaks_that_rule_alone(tmp_path, rule):
+def test_a_copy_with_one_fault_fails_by_that_rule(tmp_path, rule):
     copy = shutil.copytree(EXAMPLE, tmp_path / "copy")
     right, wrong = FAULTS[rule]
     source = (copy / "scheduler.mjs").read_text(encoding="utf-8")
@@ -61,9 +61,12 @@ def test_a_copy_with_one_fault_breaks_that_rule_alone(tmp_path, rule):
 
     done = kit(tmp_path, "test", "--no-machine", "--json", "report.json", example=copy)
     assert done.returncode == 1, done.stdout + done.stderr
-    assert f"Broken rule: {rule}" in done.stdout
-    verdicts = {name: each["verdict"] for name, each in report(tmp_path)["rules"].items()}
-    assert [name for name, verdict in verdicts.items() if verdict == "broken"] == [rule]
+    assert re.findall(r"^Broken rule: (\S+)", done.stdout, re.MULTILINE) == [rule]
+    assert report(tmp_path)["rules"][rule]["verdict"] == "broken"
+
+    (trace,) = (tmp_path / "samethread-traces").iterdir()
+    assert kit(tmp_path, "replay", trace, example=copy).returncode == 1
+    assert kit(tmp_path, "replay", trace).returncode == 0
 
 
 def test_a_slot_is_not_owed_when_there_is_no_time_for_a_poll(tmp_path):
