@@ -1,9 +1,10 @@
 """Translation between a scheduler's own ids, whose form is free, and the labels of a trace."""
 
+from attrs import evolve
+
 from samethread_conformance.subject import BadReply
 from samethread_model import actions as a
 from samethread_model import messages as m
-from samethread_model.values import evolve
 
 
 class Labels:

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
 
+from attrs import evolve
+
 from samethread_conformance.failure import Failure, Violation, describe
 from samethread_conformance.judge import Seen, explain
 from samethread_conformance.labels import Labels
@@ -21,7 +23,6 @@ from samethread_model import rules as r
 from samethread_model.rules import Feature, Rule
 from samethread_model.state import Saved, Task
 from samethread_model.system import assumed, rules_for
-from samethread_model.values import evolve
 from samethread_model.world import World, happen, receive
 
 

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from attrs import frozen
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
+_FIRST_DAY = datetime(1970, 1, 1).toordinal()
 
 
 @frozen
@@ -112,17 +113,10 @@ def _watch(schedule: WallClock, day: int) -> list[Match]:
 
 @lru_cache(maxsize=512)
 def _readings(zone: str, day: int) -> list[int]:
-    """One for each minute. An hour in which the clock gained sixty minutes had no jump."""
-
-    def read(at: int) -> int:
-        shown = datetime.fromtimestamp(at, ZoneInfo(zone))
-        return int(shown.replace(tzinfo=UTC).timestamp()) // MINUTE
-
-    readings: list[int] = []
-    for hour in range(day * DAY, (day + 1) * DAY, HOUR):
-        steady = range(read(hour), read(hour + HOUR))
-        readings += steady if len(steady) == 60 else map(read, range(hour, hour + HOUR, MINUTE))
-    return readings
+    """One for each minute of a UTC day."""
+    info, minutes = ZoneInfo(zone), range(day * DAY, (day + 1) * DAY, MINUTE)
+    shown = (datetime.fromtimestamp(at, info) for at in minutes)
+    return [(t.toordinal() - _FIRST_DAY) * 24 * 60 + t.hour * 60 + t.minute for t in shown]
 
 
 @frozen

@@ -2,12 +2,11 @@
 
 from typing import Any, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from samethread_model.actions import Missed, Ran
 from samethread_model.messages import Outcome, Spec, Status
 from samethread_model.rules import DUE_RUNS_ONCE, Rule
-from samethread_model.values import evolve
 
 Step = Literal["lookup", "resume", "create", "bind", "start", "interrupt"] | Outcome
 

@@ -7,14 +7,13 @@ from collections.abc import Container
 from itertools import count
 from typing import Any, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.rules import FEATURES, Feature
 from samethread_model.schedules import DAY
-from samethread_model.values import evolve
 
 MONDAY = 1_780_300_800
 """2026-06-01 08:00 UTC, where every story begins."""
