@@ -7,10 +7,11 @@ import os
 import re
 import tomllib
 from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
-from attrs import field, frozen
+from attrs import field, fields_dict, frozen
 
 from samethread.runtime import Failed
 
@@ -20,6 +21,14 @@ MAX_BYTES = 1_000_000
 APPROVALS = ("writes", "always", "never")
 SHORTEST_SECRET = 8
 """Shorter values are flags and placeholders, and hiding them would garble ordinary text."""
+
+_SECRET_NAME = r"(?:key|token|secret|pass(?:word|wd|phrase)?|auth(?:orization)?|credentials?)"
+_SECRET_FLAG = re.compile(rf"(?i)-[\w-]*{_SECRET_NAME}")
+_SECRET_PARTS = (
+    re.compile(rf"(?i){_SECRET_NAME}[\"']?\s*[=:]\s*[\"']?(?:bearer |basic )?([^\s\"'&]+)"),
+    re.compile(r"://[^\s/:@]*:([^\s/]+)@"),  # The password in an address.
+    re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z])([\w-]{16,})"),  # A generated token.
+)
 
 HOW_TO_SET_A_MODEL = """Write in {path}:
 
@@ -42,6 +51,8 @@ class Model:
     api_key_env: str | None = None
     max_tokens: int | None = None
     history_chars: int = 48_000
+    moved: dict[str, str] = field(factory=dict)
+    """For an earlier `base_url`, the one to which its conversations may be sent."""
 
     def key(self) -> str | None:
         return os.environ.get(self.api_key_env) if self.api_key_env else self.api_key
@@ -74,14 +85,31 @@ class Config:
     notices: Notices = Notices()
 
     def redact(self, text: str) -> str:
-        """The text without the key, the notice URLs, or the values of servers' variables."""
-        values = [value for server in self.servers for value in server.env.values()]
-        secrets = [self.model.key() or "", *self.notices.urls]
-        secrets += [v for v in values if not (os.path.isabs(v) and os.path.exists(v))]
+        """The text without the key, notice URLs, servers' variables, or secrets in commands."""
+        secrets = [self.model.key() or "", *self.notices.urls, *_secrets_in(self.notices.command)]
+        for server in self.servers:
+            secrets += [value for value in server.env.values() if not _is_path(value)]
+            secrets += _secrets_in(server.command)
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= SHORTEST_SECRET:
                 text = text.replace(secret, "[hidden]")
         return text
+
+
+def _secrets_in(command: tuple[str, ...]) -> list[str]:
+    """What is named or shaped like a secret. Other arguments are words that prompts use too."""
+    found = []
+    for before, argument in pairwise(command):
+        if _is_path(argument):
+            continue
+        if _SECRET_FLAG.fullmatch(before) and not argument.startswith("--"):
+            found.append(argument)
+        found += [part for pattern in _SECRET_PARTS for part in pattern.findall(argument)]
+    return found
+
+
+def _is_path(text: str) -> bool:
+    return os.path.isabs(text) and os.path.exists(text)
 
 
 def load(folder: Path) -> Config:
@@ -140,6 +168,13 @@ class _Table:
             raise self.error(key, f"must be {described}")
         return tuple(values)
 
+    def address(self, key: str, text: str | None) -> str:
+        """A server's address, in one spelling."""
+        # HTTP libraries log addresses, so one must hold no secret.
+        if not (parts := re.fullmatch(r"(?i)(https?://[^\s@?#/]+)(/[^\s@?#]*)?", text or "")):
+            raise self.error(key, "must be an http(s):// address with no password or query")
+        return parts[1].lower() + (parts[2] or "").rstrip("/")
+
     def count(self, key: str) -> int | None:
         value = self.get(key, int, "a whole number")
         if value is not None and value < 1:
@@ -166,13 +201,13 @@ def _config(path: Path, values: dict[str, Any]) -> Config:
 
 
 def _model(root: _Table) -> Model:
-    table = root.table(
-        "model", "name", "base_url", "api_key", "api_key_env", "max_tokens", "history_chars"
-    )
+    table = root.table("model", *fields_dict(Model))
     url, key, variable = table.text("base_url"), table.text("api_key"), table.text("api_key_env")
-    # HTTP libraries log addresses, so one must hold no secret.
-    if url and not re.fullmatch(r"(?i)https?://[^\s@?#]+", url):
-        raise table.error("base_url", "must be an http(s):// address with no password or query")
+    url = url and table.address("base_url", url)
+    moved = {
+        table.address("moved", old): table.address("moved", str(new))
+        for old, new in table.table("moved").values.items()
+    }
     if key and not re.fullmatch(r"[!-~]+", key):
         raise table.error("api_key", "has a space or a character that no key has")
     if key and variable:
@@ -180,7 +215,7 @@ def _model(root: _Table) -> Model:
     if variable and not variable.isidentifier():
         raise table.error("api_key_env", "must be the name of an environment variable")
     history = table.count("history_chars") or Model().history_chars
-    return Model(table.text("name"), url, key, variable, table.count("max_tokens"), history)
+    return Model(table.text("name"), url, key, variable, table.count("max_tokens"), history, moved)
 
 
 def _server(servers: _Table, name: str) -> Server:

@@ -23,8 +23,8 @@ class LocalRig(ServedRig):
         text = f'[model]\nname = "{name}"\nbase_url = "{self.server.url}"\n{more}'
         (self.folder / "config.toml").write_text(text)
 
-    def with_tools(self, approval="writes", more=""):
-        server = f"[mcp.box]\ncommand = {json.dumps(TOOL_SERVER)}\n{more}"
+    def with_tools(self, approval="writes", more="", command=TOOL_SERVER):
+        server = f"[mcp.box]\ncommand = {json.dumps(command)}\n{more}"
         self.configure(f'[tools]\napproval = "{approval}"\n{server}')
 
     def runtime(self):

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -40,6 +41,8 @@ def test_the_manuals_example_also_as_windows_saves_it(tmp_path):
         ('[model]\napi_key_env = "sk-SECRET"', "'model.api_key_env' must be the name"),
         ('[model]\nbase_url = "localhost:8080"', "'model.base_url' must be"),
         ('[model]\nbase_url = "http://me:SECRET@localhost"', "'model.base_url' must be"),
+        ('[model.moved]\n"http://me:SECRET@a" = "http://b"', "'model.moved' must be an http"),
+        ('[model.moved]\n"http://a" = true', "'model.moved' must be an http"),
         ("[model]\nmax_tokens = true", "'model.max_tokens' must be a whole number"),
         ("[model]\nhistory_chars = 0", "'model.history_chars' must be 1 or more"),
         ('[tools]\napproval = "SECRET"', "'tools.approval' must be one of"),
@@ -72,3 +75,30 @@ def test_secrets_are_hidden_but_paths_and_flags_are_not(tmp_path):
     assert "SECRET" not in repr(settings)
     text = f"SECRET-key SECRET-token json://SECRET-url {tmp_path} 1"
     assert settings.redact(text) == f"[hidden] [hidden] [hidden] {tmp_path} 1"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "secret"),
+    [
+        (["--token", "open sesame"], "open sesame"),
+        (["--API-Key=sesame-seed"], "sesame-seed"),
+        (["run", "-e", "DB_PASSWORD=sesame-seed", "image"], "sesame-seed"),
+        (["--header", "Authorization: Bearer sesame.seed"], "sesame.seed"),
+        (["--config", '{"apiKey": "sesame-seed"}'], "sesame-seed"),
+        (["postgresql://me:sesame@seed@db.example/main"], "sesame@seed"),
+        (["https://mcp.example/sse?access_token=sesame-seed&v=2"], "sesame-seed"),
+        (["https://hooks.example/services/T4a9c0e71b2d85f36"], "T4a9c0e71b2d85f36"),
+        (["ghx_4a9c0e71b2d85f36"], "ghx_4a9c0e71b2d85f36"),
+    ],
+)
+@pytest.mark.parametrize("table", ["mcp.a", "notices"])
+def test_a_secret_in_a_command_is_hidden(tmp_path, table, arguments, secret):
+    settings = load(tmp_path, f"{table}.command = {json.dumps(['program', *arguments])}")
+    assert settings.redact(f"refused {secret}!") == "refused [hidden]!"
+
+
+def test_a_commands_ordinary_arguments_are_not_hidden(tmp_path):
+    command = ["python", "-m", "samethread", "--repository", "acme/storefront", "--no-auth"]
+    command += ["--read-only", "--key", str(tmp_path), "postgresql://db.example:5432/production"]
+    text = " ".join(command)
+    assert load(tmp_path, f"mcp.a.command = {json.dumps(command)}").redact(text) == text

@@ -1,12 +1,14 @@
 import os
-import signal
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from samethread.runtime import Busy, Report
 from samethread.testing import on_a_loop, until
+from tests.local.rig import TOOL_SERVER
 
 
 def calls(rig):
@@ -104,7 +106,10 @@ async def test_a_servers_secret_reaches_no_model_error_store_or_log(rig, capfd):
         assert "look: [hidden]" in rig.context()
         rig.with_tools(more='env = {BOX_REFUSES = "hunter2-hunter2"}')
         failed = await driver.run("again", first.conversation)
+        rig.with_tools(command=[*TOOL_SERVER, "--token", "hunter2-hunter2"])
+        also = await driver.run("and again", first.conversation)
     assert not failed.ok and failed.text == "the MCP server box did not start: bad token [hidden]"
+    assert also.text == failed.text
     assert b"hunter2" not in driver.runtime.store.path.read_bytes()
     assert "hunter2" not in str(capfd.readouterr())
 
@@ -151,13 +156,47 @@ async def test_a_killed_turn_frees_the_conversation_and_its_call_is_never_repeat
                     agent.store.delete(id)
             finally:
                 other.kill()
-        try:  # The dead process's tool server still lives, and must not hold the lock.
-            assert await agent.account(id, "killed") == (
-                "Turn 1 was cut short and will not go on; it asked for box_hang (no result)."
-            )
-            assert (await driver.run("next", id, access="write")).ok
-        finally:
-            os.kill(int(calls(rig)[0][1]), signal.SIGKILL)
+        # The dead process's tool server lives a moment longer, and must not hold the lock.
+        assert await agent.account(id, "killed") == (
+            "Turn 1 was cut short and will not go on; it asked for box_hang (no result)."
+        )
+        assert (await driver.run("next", id, access="write")).ok
         assert len(calls(rig)) == 1 and "may or may not have taken effect" in rig.context()
         assert [turn.status for turn in agent.store.turns(id)] == ["cut", "ok"]
         assert "no turn of this run" in await agent.account(id, "another")
+
+
+@on_a_loop
+async def test_a_stubborn_server_and_its_child_end_with_a_killed_service(rig):
+    def alive(pid):
+        with suppress(OSError):
+            return bool(Path(f"/proc/{pid}/cmdline").read_bytes())  # A zombie has none.
+
+    rig.with_tools("never", 'env = {BOX_STUBBORN = "1"}')
+    rig.server.call("box_hang")
+    async with rig.driving() as driver:
+        id = driver.runtime.new("Mine").id
+    with subprocess.Popen([sys.executable, "-c", KILLED, rig.workspace, id]) as service:
+        try:
+            await until(lambda: calls(rig), "the call")
+            pids = calls(rig)[0][1], (rig.folder / "detached.pid").read_text()
+            assert all(map(alive, pids))
+        finally:
+            service.kill()
+    await until(lambda: not any(map(alive, pids)), "the server and its child to end")
+
+
+@on_a_loop
+async def test_a_server_may_save_its_work_when_its_input_closes(rig):
+    rig.with_tools(more='env = {BOX_SAVES = "1"}')
+    async with rig.driving() as driver:
+        assert (await driver.run("go")).ok
+    assert (rig.folder / "saved").exists()
+
+
+@on_a_loop
+async def test_a_server_that_is_not_installed_is_named(rig):
+    rig.with_tools(command=["no-such-server"])
+    async with rig.driving() as driver:
+        done = await driver.run("go")
+    assert done.text.endswith("did not start: cannot run no-such-server: No such file or directory")

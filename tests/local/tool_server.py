@@ -2,8 +2,11 @@
 
 import json
 import os
+import signal
+import subprocess
 import sys
 import time
+from pathlib import Path
 
 TOOLS = {"look": True, "write": False, "hang": False, "break": True}
 """Each tool, and whether it is marked as read-only."""
@@ -13,7 +16,7 @@ def call(name, arguments):
     with open("calls.log", "a") as log:
         print(name, os.getpid(), file=log)
     if name == "hang":
-        time.sleep(60)
+        time.sleep(120)
     text = os.environ.get(arguments.get("variable", ""), "nothing")
     return {"content": [{"type": "text", "text": f"{name}: {text}"}], "isError": name == "break"}
 
@@ -35,9 +38,18 @@ def answer(method, params):
 
 if "BOX_REFUSES" in os.environ:
     sys.exit(f"bad token {os.environ['BOX_REFUSES']}")
+if "--token" in sys.argv:
+    sys.exit(f"bad token {sys.argv[-1]}")
+if "BOX_STUBBORN" in os.environ:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    detached = subprocess.Popen(["sleep", "120"], start_new_session=True)
+    Path("detached.pid").write_text(str(detached.pid))
 for line in sys.stdin:
     request = json.loads(line)
     if "id" in request:
         result = answer(request["method"], request.get("params"))
         body = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **body}), flush=True)
+if "BOX_SAVES" in os.environ:
+    time.sleep(0.1)
+    Path("saved").touch()

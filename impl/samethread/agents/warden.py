@@ -3,6 +3,8 @@
 The command inherits our standard streams. It is stopped when the other end of standard input
 closes, which the kernel also does for a parent that is killed. On Linux we adopt its orphans, so
 even a shell that detached itself is found. This file needs the standard library only.
+
+With `--patient` before it, the command first gets a moment to end by itself, as MCP servers expect.
 """
 
 import ctypes
@@ -11,23 +13,38 @@ import select
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
 
 GRACE = 2
 """Seconds that the command gets to save its work."""
+PATIENCE = 1
+"""With the grace, less than the four seconds after which the MCP client would kill us."""
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
+def guarded(*command: str, patient: bool = False) -> list[str]:
+    """The command line that runs a command under the warden."""
+    return [sys.executable, "-I", "-S", __file__, *(["--patient"] if patient else []), *command]
+
+
 def main(command: list[str]) -> int:
-    os.setsid()  # Ctrl-C is for the scheduler, which decides what becomes of its runs.
+    patience = 0
+    if command[0] == "--patient":
+        patience, command = PATIENCE, command[1:]
+    if os.getsid(0) != os.getpid():
+        os.setsid()  # Ctrl-C is for the scheduler, which decides what becomes of its runs.
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     child = os.fork()
     if child == 0:
         os.setpgid(0, 0)
         _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-        os.execv(command[0], command)
+        try:
+            os.execvp(command[0], command)
+        except OSError as error:
+            sys.exit(f"cannot run {command[0]}: {error.strerror}")
 
     def stop(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -36,7 +53,7 @@ def main(command: list[str]) -> int:
 
     signal.signal(signal.SIGALRM, lambda *_: _kill(child, signal.SIGKILL))
     signal.signal(signal.SIGTERM, stop)
-    threading.Thread(target=_await_hangup, daemon=True).start()
+    threading.Thread(target=_await_hangup, args=[patience], daemon=True).start()
     while (ended := os.wait())[0] != child:
         pass
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -51,10 +68,11 @@ def main(command: list[str]) -> int:
     return code if code >= 0 else 128 - code
 
 
-def _await_hangup() -> None:
+def _await_hangup(patience: float) -> None:
     stdin = select.poll()
     stdin.register(0, select.POLLHUP)
     stdin.poll()
+    time.sleep(patience)
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 

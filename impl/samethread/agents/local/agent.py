@@ -139,6 +139,7 @@ class Local(Agent):
 
     def _begin(self, id: str, text: str, settings: Config, job: Job | None) -> Exchange:
         conversation, prompt = self.store.get(id), settings.redact(text)
+        _check_server(conversation, settings)
         number = self.store.begin(id, prompt, job.run if job else None)
         return Exchange(self.store, conversation, number, prompt, settings, job)
 
@@ -208,6 +209,18 @@ async def _prepare(model: str, workspace: str, settings: Config) -> None:
             await asyncio.to_thread(import_module, module)
     except ImportError as error:
         raise Failed(f"a real model needs: pip install 'samethread[local]' ({error})") from error
+
+
+def _check_server(conversation: Conversation, settings: Config) -> None:
+    """A conversation's history goes to another server only if the user says so."""
+    old, new = conversation.server, settings.model.base_url
+    if old and old != new and settings.model.moved.get(old) != new:
+        raise ConfigError(
+            f"conversation {conversation.id} was held with {conversation.model} at {old}, but "
+            f"'model.base_url' is now {new}, so nothing was sent. Change it back, or start a new "
+            "conversation (for a task: samethread reset NAME), or allow its history to go there "
+            f'by adding to {settings.path}:\n\n    [model.moved]\n    "{old}" = "{new}"'
+        )
 
 
 async def _answer(exchange: Exchange) -> Answer:

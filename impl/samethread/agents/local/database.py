@@ -14,7 +14,8 @@ VERSION = 1
 SCHEMA = f"""
 CREATE TABLE conversations (
     id TEXT PRIMARY KEY, title TEXT NOT NULL, model TEXT NOT NULL, workspace TEXT NOT NULL,
-    grouped TEXT NOT NULL, archived INTEGER NOT NULL, updated REAL NOT NULL, turns INTEGER NOT NULL
+    grouped TEXT NOT NULL, archived INTEGER NOT NULL, updated REAL NOT NULL, turns INTEGER NOT NULL,
+    server TEXT NOT NULL
 );
 CREATE INDEX newest ON conversations (updated);
 CREATE TABLE turns (

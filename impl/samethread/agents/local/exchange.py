@@ -45,7 +45,11 @@ class Exchange:
     def workspace(self) -> str:
         return (self.job and self.job.workspace) or self.conversation.workspace
 
-    def count(self, input_tokens: int, output_tokens: int) -> None:
+    def answered(self, input_tokens: int, output_tokens: int) -> None:
+        """Only an answer ties the conversation to its server, so a mistyped address does not."""
+        if (server := self.config.model.base_url) and server != self.conversation.server:
+            self.store.answered_by(self.conversation.id, server)
+            self.conversation = evolve(self.conversation, server=server)
         if input_tokens or output_tokens:  # Zeros come from a server that does not count.
             before_in, before_out = self.tokens
             self.tokens = (before_in or 0) + input_tokens, (before_out or 0) + output_tokens

@@ -121,7 +121,7 @@ class Remembering(WrapperModel):
                 if not (self.past and _too_long(error)):
                     raise
             else:
-                self.exchange.count(response.usage.input_tokens, response.usage.output_tokens)
+                self.exchange.answered(response.usage.input_tokens, response.usage.output_tokens)
                 if not (self.past and self._ran_out_of_window(response)):
                     return _whole(response)
             self.past = self.past[(len(self.past) + 1) // 2 :]

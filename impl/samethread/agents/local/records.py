@@ -21,6 +21,8 @@ class Conversation:
     archived: bool
     updated: float
     turns: int
+    server: str
+    """The `base_url` that last answered it, or empty if none has."""
 
 
 @frozen

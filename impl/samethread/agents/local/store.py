@@ -18,7 +18,6 @@ from attrs import evolve
 from samethread.agents.local import database
 from samethread.agents.local.records import Conversation, Status, ToolCall, Turn
 from samethread.names import folded
-from samethread.names import folded
 from samethread.runtime import Busy, Failed, NotEligible
 
 if TYPE_CHECKING:
@@ -125,7 +124,7 @@ class Conversations:
 
     def create(self, title: str, model: str, workspace: str = "") -> Conversation:
         row = (token_hex(6), _label("title", title), model, workspace, time.time())
-        self._rows("INSERT INTO conversations VALUES (?, ?, ?, ?, '', 0, ?, 0)", *row)
+        self._rows("INSERT INTO conversations VALUES (?, ?, ?, ?, '', 0, ?, 0, '')", *row)
         return self.get(row[0])
 
     def group(self, id: str, name: str) -> None:
@@ -172,6 +171,9 @@ class Conversations:
             raise
         self._locks[id] = lock
         return number
+
+    def answered_by(self, id: str, server: str) -> None:
+        self._rows("UPDATE conversations SET server = ? WHERE id = ?", server, id)
 
     def calling(self, id: str, turn: int, tool: str, arguments: str) -> int:
         """Save a tool call before it is made, so that a crash cannot hide it."""

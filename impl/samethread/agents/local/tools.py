@@ -15,6 +15,7 @@ from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, 
 
 from samethread.agents.local.exchange import Exchange, clip
 from samethread.agents.report import SCHEDULED_RUN
+from samethread.agents.warden import guarded
 from samethread.config import Config, ConfigError, Server
 from samethread.runtime import Failed
 
@@ -96,8 +97,9 @@ async def _start(
     # Servers print their settings, so what they print stays out of our log.
     log = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))  # noqa: SIM115
     program, *arguments = server.command
+    program, *arguments = guarded(os.path.expanduser(program), *arguments, patient=True)
     transport = StdioTransport(
-        os.path.expanduser(program),
+        program,
         arguments,
         env,
         cwd=exchange.workspace or Path.home().as_posix(),
