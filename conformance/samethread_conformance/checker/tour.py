@@ -24,7 +24,7 @@ from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.guarantees.onlooker import Seen
 from samethread_model.schedules import DAY, MINUTE
-from samethread_model.state import Task
+from samethread_model.state import Saved, Task
 from samethread_model.world import World, happen
 
 Move = tuple[e.Event, PowerCut | None]
@@ -177,25 +177,22 @@ class Guide:
     def _make(self, session: Session, move: Move, renaming: Renaming) -> bool:
         """Whether this was a plain move, after which inspection showed a change."""
         event, cut = move
-        views = session.views
+        (name,), views = session.tasks, session.views
         if cut:
             session.play(cut)
         self._play(session, _concrete(event, session, renaming))
+        changed = not cut and not isinstance(event, m.History) and session.views != views
         if cut:
             self._play(session, e.Boot())
-            self._probe(session)
-        return not cut and not isinstance(event, m.History) and session.views != views
-
-    def _probe(self, session: Session) -> None:
-        """Doubt about what was saved would multiply with each power cut, so look and wait."""
-        (name,) = session.tasks
-        if len(session.tasks[name]) > 1:
+        # What the kit cannot tell would multiply from move to move, so the tour looks and waits.
+        if _unsure(session.tasks[name], lambda saved: saved.ledger):
             self.events += session.play(m.History(name))
-        if len({task.saved.requested for task in session.tasks[name]}) > 1:
+        if cut and _unsure(session.tasks[name], lambda saved: saved.requested):
             for pending in session.world.calls:
                 if pending.call.kind == "notify":
                     self._play(session, e.Answer(name, "notify"))
             self._play(session, pause(session.world.terms))
+        return changed
 
     def _play(self, session: Session, event: e.Event) -> None:
         self.events += 1
@@ -204,6 +201,10 @@ class Guide:
             event = evolve(event, spec=evolve(event.spec, timeout=MAX_AGE + 5 * DAY))
         if not session.play(event):
             raise AssertionError(f"the tour of {self.scope.name} planned the impossible {event}")
+
+
+def _unsure(tasks: list[Task], aspect: Callable[[Saved], object]) -> bool:
+    return any(aspect(task.saved) != aspect(tasks[0].saved) for task in tasks[1:])
 
 
 def _concrete(event: e.Event, session: Session, renaming: Renaming) -> e.Event:
