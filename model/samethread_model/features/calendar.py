@@ -44,7 +44,8 @@ class Calendar(Core):
         """Which of this feature's rules bear on the task now."""
         schedule = saved.spec.schedule
         yield from _oddities(saved, world)
-        if len(self.overdue(saved, world)) > 1:
+        overdue = len(self.overdue(saved, world))
+        if overdue > 1 or (not overdue and saved.counted is r.NEWEST_SLOT_RUNS):
             yield r.NEWEST_SLOT_RUNS
         if isinstance(schedule, Every):
             yield r.INTERVALS_KEEP_GRID
