@@ -8,8 +8,11 @@ import signal
 import sys
 import tomllib
 import warnings
-from collections import Counter
-from multiprocessing.connection import Connection
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import starmap
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import click
@@ -20,8 +23,8 @@ from .mutants import Mutant, mutants
 from .recording import Recording
 
 GOAL = 0.95
-HANG = 3
-"""Seconds of CPU for one test, which is some fifty times what the longest takes."""
+HANG = 2
+"""Seconds of CPU for one test. Most take a few hundredths."""
 MEMORY = 4 * 2**30
 SURVIVES = "survives"
 EXPLAINED = Path(__file__).with_name("survivors.toml")
@@ -30,45 +33,70 @@ EXPLAINED = Path(__file__).with_name("survivors.toml")
 @click.command()
 @click.option("--seed", default=10, show_default=True, help="The state machine's seed.")
 @click.option("--only", default="", help="Try only the mutants whose names hold this text.")
-def main(seed: int, only: str) -> None:
+@click.option("--events", default=5000, show_default=True, help="Give up on a mutant after these.")
+@click.option("--jobs", type=click.IntRange(1), default=1, help="Mutants at a time.")
+def main(seed: int, only: str, events: int, jobs: int) -> None:
     """Mutate the scheduler's decisions, with the kit as the only test."""
-    groups = tomllib.loads(EXPLAINED.read_text(encoding="utf-8"))["survivors"]
-    kinds = {name: group["kind"] for group in groups for name in group["mutants"]}
+    kinds = explained()
     tally: Counter[str] = Counter()
     with Recording() as recording:
         recording.make(seed)
         recording.subject.close()
         gc.freeze()  # Or each mutant's process would spend its time going through the recording.
-        for mutant in (each for each in mutants() if only in each.name):
-            fate = _fate(recording, mutant)
-            kind = kinds.get(mutant.name, "unexplained")
-            tally[f"{fate}: {kind}" if fate == SURVIVES else fate.split()[0]] += 1
-            click.echo(f"{f'{fate}: {kind}' if fate == SURVIVES else fate:40}{mutant.name}")
+        chosen = (each for each in mutants() if only in each.name)
+        for mutant, fate in _fates(recording, chosen, events, jobs):
+            if fate == SURVIVES:
+                fate = f"{SURVIVES}: {kinds.get(mutant.name, 'unexplained')}"
+            tally[fate if fate.startswith(SURVIVES) else fate.split()[0]] += 1
+            click.echo(f"{fate:40}{mutant.name}")
+    sys.exit(0 if conclude(tally) else 1)
+
+
+def explained() -> dict[str, str]:
+    """The kind of each survivor that has an explanation."""
+    groups = tomllib.loads(EXPLAINED.read_text(encoding="utf-8"))["survivors"]
+    return {name: group["kind"] for group in groups for name in group["mutants"]}
+
+
+def conclude(tally: Counter[str]) -> bool:
     killed = sum(count for fate, count in tally.items() if not fate.startswith(SURVIVES))
     changing = tally.total() - tally[f"{SURVIVES}: equivalent"]
     click.echo("".join(f"\n{count:5} {fate}" for fate, count in sorted(tally.items())))
-    click.echo(f"{killed} of the {changing} mutants that change behaviour die", nl=False)
-    click.echo(f" ({killed / max(1, changing):.1%}), of {tally.total()} in all.")
-    sys.exit(not changing or killed < GOAL * changing or f"{SURVIVES}: unexplained" in tally)
+    share = killed / max(1, changing)
+    click.echo(f"Of {tally.total()} mutants, {changing} change behaviour.", nl=False)
+    click.echo(f" Of those, {killed} die ({share:.1%}).")
+    return share >= GOAL and f"{SURVIVES}: unexplained" not in tally
 
 
-def _fate(recording: Recording, mutant: Mutant) -> str:
-    """In a process of its own, since a mutant may loop for ever."""
+def _fates(
+    recording: Recording, chosen: Iterable[Mutant], events: int, jobs: int
+) -> Iterator[tuple[Mutant, str]]:
+    """Each in a process of its own, since a mutant may loop for ever."""
     context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    with recording.folder() as folder:
-        process = context.Process(target=_try, args=(recording, mutant, Path(folder), sender))
+    started: deque[tuple[Mutant, BaseProcess, Connection]] = deque()
+    for mutant in chosen:
+        receiver, sender = context.Pipe(duplex=False)
+        process = context.Process(target=_try, args=(recording, mutant, events, sender))
         process.start()
-        process.join()
+        started.append((mutant, process, receiver))
+        running = [each.sentinel for _, each, _ in started if each.is_alive()]
+        if len(running) >= jobs:
+            wait(running)
+        while started and not started[0][1].is_alive():
+            yield _fate(*started.popleft())
+    yield from starmap(_fate, started)
+
+
+def _fate(mutant: Mutant, process: BaseProcess, receiver: Connection) -> tuple[Mutant, str]:
+    process.join()
     if process.exitcode == -signal.SIGPROF:
-        return "hangs"
+        return mutant, "hangs"
     if process.exitcode:
         raise click.ClickException(f"the test of {mutant.name} ended with {process.exitcode}")
-    fate: str = receiver.recv()
-    return fate
+    return mutant, receiver.recv()
 
 
-def _try(recording: Recording, mutant: Mutant, folder: Path, sender: Connection) -> None:
+def _try(recording: Recording, mutant: Mutant, events: int, sender: Connection) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     warnings.simplefilter("ignore")
     sys.unraisablehook = lambda _: None
@@ -76,10 +104,12 @@ def _try(recording: Recording, mutant: Mutant, folder: Path, sender: Connection)
     try:
         signal.setitimer(signal.ITIMER_PROF, 10 * HANG)
         for trace in recording.tests_for(mutant):
-            bench = bench or _bench(mutant, folder)
+            bench = bench or _bench(mutant, recording.root)
             signal.setitimer(signal.ITIMER_PROF, HANG)
             if failure := bench.replay(trace)[0]:
                 fate = f"breaks {failure.rule.name}"
+                break
+            if bench.events >= events:
                 break
             signal.setitimer(signal.ITIMER_PROF, 10 * HANG)
     except Exception as error:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from inspect import isfunction
-from tempfile import TemporaryDirectory
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -44,8 +44,10 @@ class Recording(Bench):
     def count(self, player: Player) -> None:
         self.traces.append(player.session.trace)
 
-    def folder(self) -> TemporaryDirectory[str]:
-        return TemporaryDirectory(dir=self._root)
+    @property
+    def root(self) -> Path:
+        """It is removed at the end, with whatever a mutant has left in it."""
+        return self._root
 
     @contextmanager
     def _listening(self) -> Iterator[None]:

@@ -24,7 +24,7 @@ from samethread_conformance.upsets import (
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.rules import Feature
-from samethread_model.schedules import HOUR, MINUTE, Cron, Daily
+from samethread_model.schedules import HOUR, MINUTE, Cron, Daily, Every, Schedule
 
 NAMES = ("digest", "review", "watch", "audit", "backup", "triage")
 AT_ONCE = 4
@@ -97,13 +97,15 @@ def _cross_clock_change(p: Player, dice: Dice) -> None:
     p.revive()
     fixed, rhythm = NAMES[:2]
     p.play(m.Add(fixed, m.Spec(fixed, f"Do the {fixed}.", Daily(time, zone))))
-    if dice.one_in(2):
-        line = dice.pick("30 * * * *", "*/30 * * * *", f"*/30 {int(time[:2])} * * *")
-        p.play(m.Add(rhythm, m.Spec(rhythm, f"Do the {rhythm}.", Cron(line, zone))))
+    lines = "30 * * * *", "*/30 * * * *", f"*/30 {int(time[:2])} * * *"
+    schedule: Schedule = dice.pick(*map(Cron, lines, [zone] * 3), Every(40), Every(40))
+    p.play(m.Add(rhythm, m.Spec(rhythm, f"Do the {rhythm}.", schedule)))
     for _ in range(4):
         p.play(e.Wait(30 * MINUTE))
         _settle(p)
-    p.play(m.Edit(rhythm, m.Spec(rhythm, f"Do the {rhythm}.")))  # Or it would crowd out the rest.
+    # Or it would crowd out the rest.
+    if not p.play(m.Edit(rhythm, m.Spec(rhythm, f"Do the {rhythm}."))):
+        p.play(m.Disable(rhythm))
 
 
 def _cross_weekend(p: Player, dice: Dice) -> None:
