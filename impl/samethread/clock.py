@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable
+from math import isfinite
 from typing import Protocol
+
+TICK = 0.001
 
 
 class Timer(Protocol):
@@ -28,6 +31,16 @@ class SystemClock:
         return time.monotonic()
 
     def call_later(self, delay: float, callback: Callable[[], None]) -> Timer:
+        """Fires as soon as `now`, which moves in ticks, has moved on by the delay."""
         import asyncio  # Slow to import, and only a service sets timers.
 
-        return asyncio.get_running_loop().call_later(delay, callback)
+        if isfinite(delay):
+            delay -= (time.time() + delay) % TICK
+        at = time.monotonic() + delay
+
+        def punctually() -> None:
+            time.sleep(max(0, at - time.monotonic()))
+            callback()
+
+        # The event loop rounds its waits up to whole milliseconds, so the last one is slept.
+        return asyncio.get_running_loop().call_later(delay - TICK, punctually)
