@@ -49,3 +49,12 @@ def test_two_connections_and_rollbacks_leave_nothing_stale(tmp_path, seed):
                 store.save(changed)
             task, run = changed
             assert (other.task("t"), other.run("r")) == changed
+
+
+def test_the_log_is_moved_into_the_file_between_runs_before_it_is_full(rig):
+    rig.add()
+    rig.start()
+    for _ in range(60):
+        rig.run_now()
+        rig.finish()
+    assert (rig.folder / "samethread.db-wal").stat().st_size < 1000 * 4096

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,9 @@ from samethread.store.tally import Tally
 from samethread.store.writer import Writer, insert
 
 T = TypeVar("T")
+
+CHECKPOINT_AFTER = 40
+"""So many commits of single runs fill about half of SQLite's 1,000 pages of log."""
 
 _DEFINE = insert("tasks", rows.TASK, rows.TASK[1:])
 
@@ -44,6 +48,7 @@ class SqliteStore:
         """Changes whenever another connection has committed."""
         self._committed = False
         """Whether our latest transaction was."""
+        self._busy_commits = 0
 
     def begin(self, wait: float) -> None:
         if wait != self._wait:
@@ -71,6 +76,7 @@ class SqliteStore:
             self._sql("COMMIT")
             self._tally.write(commits)
         self._committed = True
+        self._checkpoint_between_runs()
 
     def rollback(self) -> None:
         if self._db.in_transaction:
@@ -183,6 +189,15 @@ class SqliteStore:
 
     def owned(self) -> bool:
         return self._locks.owned()
+
+    def _checkpoint_between_runs(self) -> None:
+        """SQLite would do it in the commit that fills the log, for which a turn may be waiting."""
+        if self._writer.runs:
+            self._busy_commits += 1
+        elif self._busy_commits >= CHECKPOINT_AFTER:
+            self._busy_commits = 0
+            with suppress(StoreError):  # The commit stands, and must not be reported as failed.
+                self._sql("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _remembered(self) -> Writer:
         """What the writer remembers is known to be true only within a transaction."""
