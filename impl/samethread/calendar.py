@@ -115,6 +115,7 @@ def _instants(zone: ZoneInfo, local: int, follows_clock: bool) -> tuple[int, ...
     )
 
 
+@lru_cache(4096)
 def _offset(zone: ZoneInfo, at: int) -> int:
     return int((datetime.fromtimestamp(at, zone).utcoffset() or timedelta()).total_seconds())
 
@@ -135,6 +136,7 @@ def _parsed(line: str) -> "CronSim":
     return CronSim(line, EPOCH)
 
 
+@lru_cache(16)
 def _matches(line: str, day: int) -> bool:
     cron, local = _parsed(line), date.fromordinal(EPOCH.toordinal() + day)
     return local.month in cron.months and cron.match_day(local)
