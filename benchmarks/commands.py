@@ -17,7 +17,7 @@ Process = subprocess.Popen[str]
 
 @contextmanager
 def launched(folder: Path, program: str, *arguments: str) -> Iterator[Process]:
-    """`folder` is its data folder. It is killed, with its children, at the end of the block."""
+    """`folder` is its data folder. It is stopped at the end of the block."""
     (folder / "config.toml").write_text("[notices]\ndesktop = false\n")
     with subprocess.Popen(
         [Path(sysconfig.get_path("scripts"), program), *arguments],
@@ -38,8 +38,10 @@ def launched(folder: Path, program: str, *arguments: str) -> Iterator[Process]:
         try:
             yield process
         finally:
+            if process.poll() is None:
+                process.terminate()  # Not a kill, so that it removes its scratch folders.
+                process.communicate()
             watchdog.cancel()
-            kill()
 
 
 def output(folder: Path, program: str, *arguments: str) -> str:
