@@ -41,6 +41,11 @@ class Agent(Runtime):
         """The command line that continues the conversation in the agent's own interface."""
 
 
+def in_folder(folder: str | Path, command: list[str]) -> list[str]:
+    """A command line that runs this one in that folder."""
+    return ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(folder), *command]
+
+
 def load(name: str, folder: Path) -> Agent:
     from importlib.metadata import entry_points  # Slow to import, and most commands need no agent.
 

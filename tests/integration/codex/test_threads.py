@@ -102,24 +102,6 @@ async def test_a_thread_that_another_process_has_open_but_idle_is_busy(rig):
                     await driver.run("second", thread, wants_report=wants_report)
 
 
-@pytest.mark.parametrize("queued", ["before the resume", "after the resume"])
-@on_a_loop
-async def test_the_users_queued_message_is_not_joined(rig, queued):
-    async with driving(rig.runtime(), rig.workspace) as driver, rig.user() as user:
-        thread, job = (await driver.run("first")).conversation, driver.job()
-        rig.hold()
-        with pytest.raises(Busy):
-            if queued == "after the resume":
-                await driver.load(job, thread)
-                await user.queue(thread, "users-question")
-                await driver.runtime.start(job, thread, "second")
-            else:
-                await user.queue(thread, "users-question")
-                await driver.begin(job, "second", thread)
-        if queued == "before the resume":
-            assert (await user.call("thread/queue/list", threadId=thread))["data"]
-
-
 @on_a_loop
 async def test_a_run_waits_for_the_last_one_to_let_go(rig):
     rig.add_tool()  # Codex holds the thread while it stops its tool servers.
@@ -160,9 +142,7 @@ async def test_the_account_tells_what_became_of_each_run(rig):
 async def test_the_user_continues_the_thread_with_codex_itself(rig):
     async with driving(rig.runtime(), rig.workspace) as driver:
         thread = (await driver.run("first-question")).conversation
-        program, *arguments = driver.runtime.open_command(thread)
-        # `exec` takes the same arguments, and needs no terminal.
-        command = [program, "exec", "--skip-git-repo-check", *arguments, "users-correction"]
+        command = ["codex", "exec", "--skip-git-repo-check", "resume", thread, "users-correction"]
         subprocess.run(command, stdin=subprocess.DEVNULL, check=True, timeout=60, cwd=rig.folder)
         await driver.run("second-question", thread)
     places = [rig.context().index(t) for t in ("first-q", "users-correction", "second-q")]

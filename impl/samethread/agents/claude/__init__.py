@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 from uuid import NAMESPACE_URL, uuid4, uuid5
 
-from samethread.agents import Agent, Listed
+from samethread.agents import Agent, Listed, in_folder
 from samethread.agents.claude.home import Home, program
 from samethread.runtime import Busy, Failed, Job, NotEligible, Settings
 
@@ -87,8 +87,7 @@ class Claude(Agent):
         command = [program(prefer_installed=True), f"--resume={conversation}"]
         # Claude Code works in the folder that it is started in, whichever conversation it resumes.
         with suppress(NotEligible, Failed):
-            workspace = _existing(self._home.transcript(conversation).workspace)
-            return ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(workspace), *command]
+            return in_folder(_existing(self._home.transcript(conversation).workspace), command)
         return command
 
 

@@ -3,18 +3,22 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from samethread.agents import Agent, Listed
-from samethread.agents.codex import threads
+from samethread.agents import Agent, Listed, in_folder
+from samethread.agents.codex import queue, threads
 from samethread.agents.codex.links import Process, Socket
 from samethread.agents.codex.rpc import Connection
 from samethread.agents.codex.session import Session
 from samethread.agents.codex.visit import Visit
 from samethread.agents.report import SCHEDULED_RUN
-from samethread.runtime import Busy, Failed, Job, Settings
+from samethread.runtime import Busy, Failed, Job, NotEligible, Settings
+
+LEAVING_SECONDS = 10
+"""A session that takes longer to close is seeing out a turn of the user's."""
 
 
 class Codex(Agent):
@@ -39,7 +43,7 @@ class Codex(Agent):
     async def resume(self, job: Job, conversation: str, tools: Any) -> None:
         _check_workspace(job)
         if leaving := [task for task, thread in self._leaving.items() if thread == conversation]:
-            await asyncio.wait(leaving)
+            await asyncio.wait(leaving, timeout=LEAVING_SECONDS)
         session = await self._session(job)
         try:
             await session.resume(conversation)
@@ -63,7 +67,10 @@ class Codex(Agent):
         session = self._holding(job, conversation)
         if session.turn.id:
             raise Busy("this run already has a turn")
-        return await session.start(text)
+        if isinstance(session, Visit):
+            return await session.start(text)
+        async with queue.frozen(session.server, self.home, self._environment):
+            return await session.start(text)
 
     async def group(self, job: Job, conversation: str) -> None:
         server = self._holding(job, conversation).server
@@ -81,7 +88,7 @@ class Codex(Agent):
     async def close(self) -> None:
         while self._sessions:
             self._leave(self._sessions.popitem()[1])
-        await asyncio.gather(*map(asyncio.shield, self._leaving))
+        await asyncio.gather(*self._leaving)  # If cancelled, they stop waiting and still close.
 
     async def conversations(self) -> list[Listed]:
         async with self._briefly() as server:
@@ -95,7 +102,21 @@ class Codex(Agent):
             return f"The thread cannot be read ({error})."
 
     def open_command(self, conversation: str) -> list[str]:
-        return ["codex", "resume", "--", conversation]
+        """Started in another folder, Codex offers to move the thread there.
+
+        The setting against that cannot be passed, because any `-c` keeps it off the shared server.
+        """
+        command = ["codex", "resume", "--", conversation]
+        with ThreadPoolExecutor() as pool:  # The caller may be on a loop.
+            folder = pool.submit(asyncio.run, self._folder(conversation)).result()
+        return in_folder(folder, command) if os.path.isdir(folder) else command
+
+    async def _folder(self, conversation: str) -> str:
+        async with self._briefly() as server:
+            with suppress(NotEligible, Failed):  # Codex will tell the user.
+                record, _ = await threads.eligible(server, conversation)
+                return str(record["cwd"])
+        return ""
 
     async def _session(self, job: Job) -> Session:
         if job.run not in self._sessions:

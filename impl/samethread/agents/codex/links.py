@@ -3,18 +3,17 @@
 import asyncio
 import os
 import shutil
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
+from samethread.agents.warden import guarded
 from samethread.runtime import Busy, Failed
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
 
 LONGEST_MESSAGE = 1 << 28
-WARDEN = Path(__file__).parents[1] / "warden.py"
 
 
 class Link(Protocol):
@@ -40,7 +39,7 @@ class Process:
         if program is None:
             raise Failed("`codex` is not on PATH; install Codex, or add its folder to PATH")
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", "-S", WARDEN, os.path.abspath(program), "app-server"),
+            *guarded(os.path.abspath(program), "app-server"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,  # It may quote the user's settings and keys.

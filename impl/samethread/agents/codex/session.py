@@ -1,11 +1,15 @@
 """One run's hold on one thread."""
 
+import asyncio
+from contextlib import suppress
+
 from samethread.agents.codex import settings, threads
 from samethread.agents.codex.rpc import Connection, Json, Refused, Unanswered
 from samethread.agents.codex.turn import Turn
-from samethread.runtime import Busy, Job, Listener, Uncertain
+from samethread.runtime import Busy, Failed, Job, Listener, NotEligible, Uncertain
 
 BAD_REQUEST = (-32600, -32602)
+POLL_SECONDS = 0.2
 
 
 class Session:
@@ -16,6 +20,10 @@ class Session:
         self._listener = listener
         self._early: list[Json] | None = None
         """Messages that came after the request for the turn, and before its id was known."""
+        self._requested = False
+        """Whether we asked for a turn and were not refused, even if no receipt came."""
+        self._queue_runs = False
+        """Codex goes on to a queued message after any turn that was not interrupted."""
         server.heard, server.lost = self._heard, self._lost
 
     async def create(self, title: str, folder: str, model: str | None) -> str:
@@ -41,12 +49,15 @@ class Session:
         self.turn.thread = thread
 
     async def start(self, text: str) -> str:
+        """Call it with the queue frozen. If that is empty, no turn can begin after the check."""
         await threads.idle(self.server, self.turn.thread)
+        if await threads.in_a_turn(self.server, self.turn.thread):
+            raise Busy("the thread is in the middle of a turn")
         return await self._request(settings.for_turn(self.job, text))
 
     async def _request(self, params: Json) -> str:
         early: list[Json] = []
-        self._early = early
+        self._early, self._requested = early, True
         try:
             receipt = await self.server.call("turn/start", threadId=self.turn.thread, **params)
             self.turn.id = str(receipt["turn"]["id"])
@@ -54,6 +65,7 @@ class Session:
             raise Uncertain(str(error)) from error
         except Refused as refusal:
             if refusal.text.startswith("failed to submit turn input: ActiveTurn"):
+                self._requested = False
                 raise Busy("the thread is in the middle of a turn") from None
             if refusal.code in BAD_REQUEST:
                 raise
@@ -74,8 +86,23 @@ class Session:
                     raise
 
     async def close(self) -> None:
-        await self.server.close()
-        self.turn.begun.set()
+        try:
+            await self._before_leaving()
+        finally:
+            await self.server.close()
+            self.turn.begun.set()
+
+    async def _before_leaving(self) -> None:
+        """A message that the user queued may be running here. Ending the process would cut it."""
+        server, thread = self.server, self.turn.thread
+        if not thread or (self._requested and not self.turn.over):
+            return
+        with suppress(Failed, NotEligible):
+            # In this order, because a message leaves the queue after its turn has begun.
+            while (
+                self._queue_runs and await threads.has_queued(server, thread)
+            ) or await threads.in_a_turn(server, thread):
+                await asyncio.sleep(POLL_SECONDS)
 
     def _heard(self, message: Json) -> None:
         if self._early is not None:
@@ -86,6 +113,8 @@ class Session:
             self.server.reply(message, self.turn.deny(message))
 
     def _notified(self, method: str, params: Json) -> None:
+        if method == "turn/completed" and params["threadId"] == self.turn.thread:
+            self._queue_runs = params["turn"]["status"] != "interrupted"
         self.turn.hear(method, params)
 
     def _asked_of_us(self, params: Json) -> bool:

@@ -36,9 +36,24 @@ async def eligible(server: Connection, thread: str) -> tuple[Json, bool]:
     record: Json = (await ask(server, "thread/read", thread))["thread"]
     if _is_child(record):
         raise NotEligible(f"Codex thread {thread} belongs to another thread")
-    # `thread/read` succeeds on an archived thread. This does not.
-    queue = await ask(server, "thread/queue/list", thread)
-    return record, bool(queue["data"])
+    # `thread/read` succeeds on an archived thread. Asking for its queue does not.
+    return record, await has_queued(server, thread)
+
+
+async def has_queued(server: Connection, thread: str) -> bool:
+    return bool((await ask(server, "thread/queue/list", thread))["data"])
+
+
+async def in_a_turn(server: Connection, thread: str) -> bool:
+    """Whether a loaded thread has a turn. Its status lags, but a refusal to steer is exact."""
+    try:
+        await server.call("turn/steer", threadId=thread, expectedTurnId="none", input=[])
+    except Refused as refusal:
+        if refusal.text == "no active turn to steer":
+            return False
+        if not refusal.text.startswith("expected active turn id"):
+            raise
+    return True
 
 
 async def idle(server: Connection, thread: str) -> Json:

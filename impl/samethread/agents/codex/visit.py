@@ -63,16 +63,13 @@ class Visit(Session):
             self.turn.warn("The thread still has this task's permissions; set yours again.")
         return turn
 
-    async def close(self) -> None:
+    async def _before_leaving(self) -> None:
         self.server.lost = lambda reason: None
-        try:
-            with suppress(Failed, Uncertain, NotEligible, TimeoutError):
-                async with asyncio.timeout(LEAVE_SECONDS):
-                    if self._starting:
-                        await self._starting
-                        await self._tidy()
-        finally:
-            await super().close()
+        with suppress(Failed, Uncertain, NotEligible, TimeoutError):
+            async with asyncio.timeout(LEAVE_SECONDS):
+                if self._starting:
+                    await self._starting
+                    await self._tidy()
 
     async def _tidy(self) -> None:
         """Stop what the run began: its turn, its sub-agents and its commands."""
