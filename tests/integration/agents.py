@@ -17,6 +17,7 @@ import pytest
 import samethread as st
 from samethread import agents
 from samethread.agents.report import SCHEDULED_RUN
+from samethread.clock import SystemClock
 from samethread.testing import on_a_loop, until
 from tests.integration.processes import processes
 
@@ -32,6 +33,31 @@ async def main(name, folder):
 
 asyncio.run(main(*sys.argv[1:]))
 """
+
+
+class SkippingClock(SystemClock):
+    """Real time, which a test can move on."""
+
+    skipped = 0
+
+    def __init__(self):
+        self.timers = []
+
+    def monotonic(self):
+        return super().monotonic() + self.skipped
+
+    def call_later(self, delay, callback):
+        timer = super().call_later(delay, callback)
+        self.timers.append((self.monotonic() + delay, timer, callback))
+        return timer
+
+    def skip(self, seconds):
+        before = self.monotonic()
+        self.skipped += seconds
+        for due, timer, callback in list(self.timers):
+            if before < due <= self.monotonic() and not timer.cancelled():
+                timer.cancel()
+                callback()
 
 
 class Desk:
@@ -90,7 +116,7 @@ def working_for(run, env):
 class AgentCases:
     @pytest.fixture
     def desk(self, rig, tmp_path):
-        with st.Tasks.open(tmp_path / "data") as tasks:
+        with st.Tasks.open(tmp_path / "data", clock=SkippingClock()) as tasks:
             yield Desk(rig, tasks, tmp_path / "data")
 
     @on_a_loop
@@ -188,6 +214,20 @@ class AgentCases:
             later = await scheduler.outcome(scheduler.run_now("digest"))
             assert (cancelled.outcome, later.outcome) == ("failed", "ok"), later.text
             assert later.conversation == cancelled.conversation
+            await until(lambda: not processes(rig.env), "the processes to end with their runs")
+
+    @on_a_loop
+    async def test_a_timeout_interrupts_that_turn_only(self, rig, desk):
+        desk.add("brief", timeout=600)
+        async with desk.service() as scheduler:
+            late = await desk.begin(scheduler, "brief")
+            spared = await desk.begin(scheduler, "digest")
+            desk.tasks.clock.skip(600)
+            run = await scheduler.outcome(late)
+            assert run.outcome == "failed" and desk.tasks.get("brief").enabled, run.text
+            assert desk.tasks.get("digest").run == spared
+            rig.proceed()
+            assert (await scheduler.outcome(spared)).outcome == "ok"
             await until(lambda: not processes(rig.env), "the processes to end with their runs")
 
     @on_a_loop

@@ -1,10 +1,15 @@
 """The `samethread` command with a real agent. An agent's tests subclass `CommandCases`."""
 
+import asyncio
+import json
 import os
+import subprocess
 
 import pytest
 
+from samethread.testing import on_a_loop
 from tests.cli.shell import COMMAND, Shell
+from tests.integration.terminal import terminal
 
 NEW = {"name": "again", "prompt": "Once more.", "schedule": "every 5m"}
 
@@ -21,7 +26,7 @@ class CommandCases:
     @pytest.fixture
     def cli(self, rig):
         shell = Shell(rig.root)
-        os.environ["SAMETHREAD_HOME"] = str(shell.folder)
+        os.environ["SAMETHREAD_HOME"] = rig.env["SAMETHREAD_HOME"] = str(shell.folder)
         return shell
 
     def offer_tools(self, rig, cli):
@@ -48,3 +53,30 @@ class CommandCases:
         assert cli.add("watch", f"--agent {rig.name} --follow digest")["target"] == id
         for nowhere in ("no such title", "00000000-0000-4000-8000-000000000000"):
             assert "cannot follow" in cli.refused("edit watch --follow", nowhere)
+
+    @on_a_loop
+    async def test_the_user_opens_a_tasks_conversation_and_the_next_run_recalls_it(self, rig, cli):
+        """Each command is a process, started outside the task's workspace."""
+
+        async def samethread(*arguments, code=0):
+            options = {"cwd": rig.root, "capture_output": True, "text": True, "timeout": 60}
+            done = await asyncio.to_thread(subprocess.run, [*COMMAND, *arguments], **options)
+            assert done.returncode == code, done.stderr
+            return done.stdout
+
+        task = "--prompt", "Sum up.", "--schedule", "every 52w", "--workspace", rig.workspace
+        await samethread("add", "digest", "--agent", rig.name, *task)
+        rig.answer("first-answer")
+        assert await samethread("run", "digest") == "first-answer\n"
+        async with terminal(rig, [*COMMAND, "open", "digest"], rig.root) as user:
+            await user.shows("first-answer")
+            await user.shows("model-a")
+            rig.answer("noted-answer")
+            await user.enter("users-correction")
+            await user.shows("noted-answer")
+            assert rig.model() == "model-a" and "first-answer" in rig.context()
+            assert " open" in await samethread("run", "digest", "--json", code=1)
+        id = json.loads(await samethread("run", "digest", "--json"))["conversation"]
+        assert "users-correction" in rig.context() and rig.context().count("Sum up.") == 2
+        _, row = (await samethread("conversations", "--agent", rig.name)).strip().splitlines()[-2:]
+        assert id in row and "digest" in row

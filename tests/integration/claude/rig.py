@@ -81,6 +81,9 @@ class ClaudeRig(ServedRig):
             "DISABLE_AUTOUPDATER": "1",
             "DISABLE_ERROR_REPORTING": "1",
             "DISABLE_TELEMETRY": "1",
+            # Anything that those fail to switch off ends at our own server.
+            "HTTPS_PROXY": server.origin,
+            "NO_PROXY": "127.0.0.1",
         }
         self.configure(model="model-a")
 
@@ -91,6 +94,14 @@ class ClaudeRig(ServedRig):
     def remember(self, **state):
         """Change what Claude Code keeps beside them: MCP servers, trust, first-run answers."""
         _update(self.home.with_suffix(".json"), state)
+
+    def settle_in(self):
+        """The user has answered the first-run questions, and trusts the workspace."""
+        self.remember(
+            hasCompletedOnboarding=True,
+            customApiKeyResponses={"approved": [KEY[-20:]]},
+            projects={self.workspace: {"hasTrustDialogAccepted": True}},
+        )
 
     def transcript(self, conversation):
         (path,) = self.home.glob(f"projects/*/{conversation}.jsonl")

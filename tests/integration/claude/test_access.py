@@ -8,7 +8,7 @@ import pytest
 
 from samethread.testing import on_a_loop
 from tests.integration.claude.rig import TOOLS
-from tests.integration.claude.terminal import terminal
+from tests.integration.terminal import terminal
 
 APPROVAL = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
 

@@ -13,7 +13,7 @@ from samethread.agents.claude.home import program
 from samethread.runtime import Busy, Failed, NotEligible
 from samethread.testing import on_a_loop, until
 from tests.integration.claude.rig import TOOLS, say
-from tests.integration.claude.terminal import terminal
+from tests.integration.terminal import terminal
 
 
 @on_a_loop

@@ -126,6 +126,10 @@ class CodexRig(ServedRig):
         lines = (f"{name} = {json.dumps(value)}\n" for name, value in self.settings.items())
         (self.home / "config.toml").write_text("".join(lines))
 
+    def settle_in(self):
+        """The user trusts the workspace."""
+        self.configure({f'projects."{self.workspace}".trust_level': "trusted"})
+
     def add_tool(self, **settings):
         probe = {"command": PROBE[0], "args": PROBE[1:], **settings}
         self.configure({f"mcp_servers.gauge.{name}": value for name, value in probe.items()})

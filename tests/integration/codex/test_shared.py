@@ -2,13 +2,9 @@
 
 import asyncio
 import json
-import os
-import pty
 import socket
-import subprocess
-import termios
 import threading
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -17,6 +13,7 @@ from samethread.agents.codex.marks import scheduled_call
 from samethread.runtime import Busy, Report
 from samethread.testing import driving, on_a_loop, until
 from tests.integration.codex.rig import ESCALATED
+from tests.integration.terminal import terminal
 from tests.support.model_server import Call, Reply
 
 REPORT = Report("The build is red.", "red")
@@ -233,35 +230,13 @@ async def test_a_sub_agent_is_denied_too_and_stops_with_the_run(rig):
 
 @on_a_loop
 async def test_the_open_command_shows_the_thread_and_then_a_follow_up_in_it(rig):
-    screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (40, 120))
-    os.set_blocking(screen, False)
-    shown = bytearray()
-
-    def showing(text):
-        with suppress(BlockingIOError):
-            shown.extend(os.read(screen, 1 << 16))
-        return text in shown
-
-    rig.configure({f'projects."{rig.workspace}".trust_level': "trusted"})
-    rig.answer("FirstAnswer")
-    rig.report(Report("LaterFinding", "key"))
-    async with rig.shared_user(), driving(rig.runtime(), rig.workspace) as driver:
+    rig.answer("first-answer")
+    rig.report(Report("later-finding", "key"))
+    async with rig.shared_user() as user, driving(rig.runtime(), rig.workspace) as driver:
         thread = (await driver.run("question")).conversation
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-        window = subprocess.Popen(
-            driver.runtime.open_command(thread),
-            env=rig.env | {"TERM": "xterm"},
-            cwd=rig.folder,
-            start_new_session=True,
-            **streams,
-        )
-        try:
-            await until(lambda: showing(b"FirstAnswer"), "the thread to be shown")
+        async with terminal(rig, driver.runtime.open_command(thread), rig.root) as window:
+            await window.shows("first-answer")
+            await window.shows("model-a")  # It draws the history before it has loaded the thread.
+            assert (await user.call("thread/loaded/list"))["data"] == [thread]
             assert (await driver.run("check", thread, wants_report=True)).ok
-            await until(lambda: showing(b"LaterFinding"), "the follow-up to be shown")
-        finally:
-            window.kill()
-            window.wait()
-            os.close(screen)
-            os.close(terminal)
+            await window.shows("later-finding")

@@ -1,4 +1,4 @@
-"""Claude Code's interactive interface, on a pseudo-terminal."""
+"""An agent's interactive interface, on a pseudo-terminal."""
 
 import asyncio
 import os
@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager, suppress
 from itertools import cycle
 
 from samethread.testing import until
-from tests.integration.claude.rig import KEY
 
 ESCAPES_AND_SPACES = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\s")
 
@@ -43,17 +42,13 @@ class Terminal:
     async def enter(self, text):
         os.write(self.device, text.encode())
         await self.shows(text)
+        await asyncio.sleep(0.3)  # Codex takes a quicker Enter for part of a paste.
         os.write(self.device, b"\r")
 
 
 @asynccontextmanager
 async def terminal(rig, command, folder):
-    """As a user who has answered Claude Code's first-run questions."""
-    rig.remember(
-        hasCompletedOnboarding=True,
-        customApiKeyResponses={"approved": [KEY[-20:]]},
-        projects={rig.workspace: {"hasTrustDialogAccepted": True}},
-    )
+    rig.settle_in()
     ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (40, 120))
     process = await asyncio.create_subprocess_exec(
@@ -68,6 +63,8 @@ async def terminal(rig, command, folder):
     screen = Terminal(ours, process.pid)
     asyncio.get_running_loop().add_reader(ours, screen.read)
     redrawing = asyncio.create_task(screen.keep_redrawing())
+    if rig.name == "codex":  # Resized on this bare terminal, it stops showing new messages.
+        redrawing.cancel()
     try:
         yield screen
     finally:
