@@ -116,6 +116,7 @@ def make_conversations(folder):
     with closing(Conversations(folder)) as store:
         id = store.create("Résumé", "echo", "work").id
         store.group(id, "Scheduled tasks")
+        store.answered_by(id, "http://model.example/v1")
         turn = store.begin(id, TEXT, "run_1")
         store.returned(store.calling(id, turn, "read_file", '{"path": "a"}'), TEXT)
         store.finish(id, turn, "ok", TEXT, (7, 9))
