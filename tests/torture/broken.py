@@ -1,6 +1,6 @@
 """Schedulers with one fault each, and the promise that the judge must find broken."""
 
-import random
+import asyncio
 
 import samethread as st
 from samethread.decide import slots
@@ -42,9 +42,19 @@ def forgets_missed_slots():
     slots.give_up = lambda *_: []
 
 
-def recovers_only_some_runs():
-    own_up = Batch.own_up
-    Batch.own_up = lambda batch, task: random.random() < 0.5 and own_up(batch, task)
+def recovers_late():
+    """Only when asked to cancel the run, which it asks of itself once it is at work."""
+    start, own_up = st.Scheduler.start, Batch.own_up
+
+    async def broken(scheduler):
+        tasks, left = scheduler.tasks, []
+        Batch.own_up = lambda _, task: left.append(task)
+        await start(scheduler)
+        Batch.own_up = own_up
+        for task in left:
+            asyncio.get_running_loop().call_later(0.1, tasks.request_cancel, task.id, task.run)
+
+    st.Scheduler.start = broken
 
 
 def drops_notices_at_restart():
@@ -78,6 +88,6 @@ BROKEN = {
         (loses_edits, "no_edit_is_lost"),
         (unbinds_after_a_crash, "no_binding_is_lost"),
         (drops_notices_at_restart, "no_notice_is_lost"),
-        (recovers_only_some_runs, "interruptions_are_reported_at_once"),
+        (recovers_late, "interruptions_are_reported_at_once"),
     ]
 }

@@ -27,7 +27,8 @@ def suffer(ordeal, scratch, seed, **options):
                 lambda: not (tasks.count("running") or tasks.count_undelivered()), "calm"
             )
         trial.stop()
-    assert not any("Traceback" in line for line in trial.log), "".join(trial.log)[-5000:]
+    for log in map("".join, trial.logs):
+        assert "Traceback" not in log, log
     with closing(sqlite3.connect(trial.store)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     return trial.evidence(), user
@@ -79,7 +80,7 @@ def _wait_for_word(trial, word):
     """Until this is the last thing that the service has said of its store."""
 
     def said():
-        lines = (line for line in reversed(trial.log) if " store " in line or "Serving" in line)
+        lines = (line for line in reversed(trial.logs[-1]) if " store " in line)
         return word in next(lines, "")
 
     trial.while_up(said, repr(word))

@@ -18,7 +18,9 @@ class Trial:
     def __init__(self, scratch, seed, broken="", home=None):
         self.random, self.home = Random(seed), home or scratch / "home"
         self.store = self.home / "samethread.db"
-        self.events, self.notices, self.acts, self.log = [], [], [], []
+        self.events, self.notices, self.acts = [], [], []
+        self.logs = [[]]
+        """The lines that each service printed."""
         self.service = None
         self._origin, pipe = time.monotonic(), scratch / "journal"
 
@@ -52,7 +54,7 @@ class Trial:
         os.write(self._pipe, b"\n")
         self._reader.join()
         if error:
-            error.add_note("The service's last words:\n" + "".join(self.log[-15:]))
+            error.add_note("The service's last words:\n" + "".join(self.logs[-1][-15:]))
 
     def now(self):
         return journal.now(self._origin)
@@ -79,7 +81,8 @@ class Trial:
     def serve(self):
         """Returns as the service is about to open the store."""
         seen = len(self.events)
-        self.service = self._launch(["serve"], self.log, self.log)
+        self.logs.append(log := [])
+        self.service = self._launch(["serve"], log, log)
         self.wait_for("boot", seen)
 
     def wait_for(self, kind, seen=None):
