@@ -37,7 +37,7 @@ class Agent(Runtime):
         """One sentence on what is known of this run's turn, for a user who must check it."""
 
     @abstractmethod
-    def open_command(self, conversation: str) -> list[str]:
+    async def open_command(self, conversation: str) -> list[str]:
         """The command line that continues the conversation in the agent's own interface."""
 
 

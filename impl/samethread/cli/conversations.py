@@ -32,7 +32,7 @@ def open_(task: str) -> None:
 
     async def question(agent: Agent) -> list[str]:
         home.check_home(agent, found)
-        return agent.open_command(conversation)
+        return await agent.open_command(conversation)
 
     command = home.ask(found.spec.agent, question)
     if command[0] == "samethread":  # This very installation, which may not be on the path.

@@ -172,5 +172,6 @@ async def test_a_sub_agent_needs_write_access_and_ends_within_the_turn(rig):
 async def test_the_user_does_not_inherit_a_runs_access(rig):
     rig.configure(permissions={"defaultMode": "default"})
     done = await rig.run(access="write")
-    async with terminal(rig, rig.runtime().open_command(done.conversation), rig.root) as user:
+    command = await rig.runtime().open_command(done.conversation)
+    async with terminal(rig, command, rig.root) as user:
         await user.shows("manual mode on")

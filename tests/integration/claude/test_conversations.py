@@ -31,7 +31,8 @@ async def test_the_conversation_is_in_claude_codes_own_list_under_its_title(rig)
 async def test_the_open_command_continues_it_in_its_folder_and_makes_it_busy(rig):
     rig.answer("first-answer")
     conversation = (await rig.run("first-question")).conversation
-    async with terminal(rig, rig.runtime().open_command(conversation), rig.root) as user:
+    command = await rig.runtime().open_command(conversation)
+    async with terminal(rig, command, rig.root) as user:
         await user.shows("first-answer")
         assert os.readlink(f"/proc/{user.pid}/cwd") == rig.workspace
         rig.answer("noted-answer")

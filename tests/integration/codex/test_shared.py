@@ -234,7 +234,8 @@ async def test_the_open_command_shows_the_thread_and_then_a_follow_up_in_it(rig)
     rig.report(Report("later-finding", "key"))
     async with rig.shared_user() as user, driving(rig.runtime(), rig.workspace) as driver:
         thread = (await driver.run("question")).conversation
-        async with terminal(rig, driver.runtime.open_command(thread), rig.root) as window:
+        command = await driver.runtime.open_command(thread)
+        async with terminal(rig, command, rig.root) as window:
             await window.shows("first-answer")
             await window.shows("model-a")  # It draws the history before it has loaded the thread.
             assert (await user.call("thread/loaded/list"))["data"] == [thread]

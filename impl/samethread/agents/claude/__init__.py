@@ -83,7 +83,7 @@ class Claude(Agent):
         except (NotEligible, Failed) as error:
             return f"Nothing is known of the turn: {error}."
 
-    def open_command(self, conversation: str) -> list[str]:
+    async def open_command(self, conversation: str) -> list[str]:
         command = [program(prefer_installed=True), f"--resume={conversation}"]
         # Claude Code works in the folder that it is started in, whichever conversation it resumes.
         with suppress(NotEligible, Failed):

@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -101,22 +100,18 @@ class Codex(Agent):
         except Failed as error:
             return f"The thread cannot be read ({error})."
 
-    def open_command(self, conversation: str) -> list[str]:
+    async def open_command(self, conversation: str) -> list[str]:
         """Started in another folder, Codex offers to move the thread there.
 
         The setting against that cannot be passed, because any `-c` keeps it off the shared server.
         """
         command = ["codex", "resume", "--", conversation]
-        with ThreadPoolExecutor() as pool:  # The caller may be on a loop.
-            folder = pool.submit(asyncio.run, self._folder(conversation)).result()
-        return in_folder(folder, command) if os.path.isdir(folder) else command
-
-    async def _folder(self, conversation: str) -> str:
-        async with self._briefly() as server:
-            with suppress(NotEligible, Failed):  # Codex will tell the user.
+        with suppress(NotEligible, Failed):  # Codex will tell the user.
+            async with self._briefly() as server:
                 record, _ = await threads.eligible(server, conversation)
-                return str(record["cwd"])
-        return ""
+            if os.path.isdir(record["cwd"]):
+                return in_folder(record["cwd"], command)
+        return command
 
     async def _session(self, job: Job) -> Session:
         if job.run not in self._sessions:

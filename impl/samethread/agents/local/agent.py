@@ -78,7 +78,7 @@ class Local(Agent):
         tools = f"asked for {', '.join(dict.fromkeys(calls))}" if calls else "called no tool"
         return f"Turn {turn.number} {state}; it {tools}."
 
-    def open_command(self, conversation: str) -> list[str]:
+    async def open_command(self, conversation: str) -> list[str]:
         return ["samethread", "conversations", "say", conversation]
 
     # For the scheduler
