@@ -147,13 +147,16 @@ class Engine:
     def _moves(self, world: int, cast: int, rest: bool) -> list[tuple[int, int, int, int, Marks]]:
         """For each event: the world after it, the message or -1, the glimpse, fairness, marks."""
         here, outlines = self.worlds.values[world], self.casts.values[cast]
-        forced = fairness.CLEARING if rest and clearing(self.system.scope, here, outlines) else 0
+        scope = self.system.scope
+        forced = fairness.CLEARING if rest and clearing(scope, here, outlines) else 0
         engaged = any(task.open for task in outlines)
         moves = []
         for event in self.system.events(here, outlines, rest):
             if arrival := self._arrival(world, self.events(event), engaged):
                 raw, message, sight, marks = arrival
                 fair = forced | fairness.of_event(event, here, outlines)
+                if isinstance(event, e.OnCall) and event.call == "notify" and not scope.hangs:
+                    fair |= fairness.CLEARING  # The scope lets no time pass until it is answered.
                 moves.append((raw, message, sight, fair, marks))
         return moves
 

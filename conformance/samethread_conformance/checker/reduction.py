@@ -75,8 +75,10 @@ class Reduction:
     def _timetable(
         self, spec: m.Spec, set_at: int, anchor: int, ran: frozenset[int], renaming: Renaming
     ) -> tuple[int, list[int]]:
-        shift = renaming.shift
-        return self._slots(spec, set_at, anchor - shift)[-1], [slot - shift for slot in ran]
+        shift, newest = renaming.shift, max(ran, default=None)
+        set_back = e.SetClock in self.scope.kinds
+        later = [slot - shift for slot in ran if slot > anchor or (set_back and slot == newest)]
+        return self._slots(spec, set_at, anchor - shift)[-1], later
 
     def _may_recur(self, slot: int, anchor: int, now: int) -> bool:
         """Whether a slot that has run could look due again."""

@@ -64,6 +64,8 @@ class Scope:
     """How many calls that no run waits for may stay in flight."""
     notices: int = 0
     """How many notices of a task may stay undelivered."""
+    hangs: bool = False
+    """Whether a retry period may pass while a notice is in flight."""
     history: int = 0
     """How many old turns of a conversation, and old records of a task, states tell apart."""
     cuts: bool = True
@@ -99,6 +101,8 @@ class Scope:
             said.append(
                 f"One notice is in flight at a time, and {self.notices} can stay undelivered."
             )
+        if "notify" not in self.prompt and not self.hangs:
+            said.append("The channel answers within the retry period.")
         return said
 
 
@@ -139,7 +143,10 @@ def menu(scope: Scope, world: World, outlines: tuple[Outline, ...]) -> list[e.Ev
 def _free(scope: Scope, world: World, outlines: tuple[Outline, ...]) -> Iterator[e.Event]:
     for each in _addressed(world):
         yield from _on_call(scope, *each)
-    yield pause(world.terms) if world.scheduler == "alive" else e.Boot()
+    if world.scheduler != "alive":
+        yield e.Boot()
+    elif scope.hangs or not world.notifying:
+        yield pause(world.terms)
     yield from _on_clock(scope, world, outlines)
     for conversation in world.conversations:
         yield from _on_conversation(scope, conversation)
