@@ -388,7 +388,7 @@ _PINNED = {
     "hung-notices": (9_367, 32_961),
     "all-features": (73_078, 383_456),
     "two-apart": (247_457, 1_228_495),
-    "two-sharing": (0, 9_000_000),
+    "two-sharing": (644_015, 4_565_781),
 }
 """States and transitions."""
 
