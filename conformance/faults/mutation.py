@@ -9,8 +9,9 @@ import sys
 import tomllib
 import warnings
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import starmap
+from math import inf
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -25,6 +26,8 @@ from .recording import Recording
 GOAL = 0.95
 HANG = 2
 """Seconds of CPU for one test. Most take a few hundredths."""
+SECOND_LOOK = 5000
+"""Events for a survivor that has an explanation. Any other mutant meets the whole suite."""
 MEMORY = 4 * 2**30
 SURVIVES = "survives"
 EXPLAINED = Path(__file__).with_name("survivors.toml")
@@ -32,10 +35,9 @@ EXPLAINED = Path(__file__).with_name("survivors.toml")
 
 @click.command()
 @click.option("--seed", default=10, show_default=True, help="The state machine's seed.")
-@click.option("--only", default="", help="Try only the mutants whose names hold this text.")
-@click.option("--events", default=5000, show_default=True, help="Give up on a mutant after these.")
+@click.option("--only", multiple=True, help="Try only the mutants whose names hold this text.")
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Mutants at a time.")
-def main(seed: int, only: str, events: int, jobs: int) -> None:
+def main(seed: int, only: tuple[str, ...], jobs: int) -> None:
     """Mutate the scheduler's decisions, with the kit as the only test."""
     kinds = explained()
     tally: Counter[str] = Counter()
@@ -43,8 +45,8 @@ def main(seed: int, only: str, events: int, jobs: int) -> None:
         recording.make(seed)
         recording.subject.close()
         gc.freeze()  # Or each mutant's process would spend its time going through the recording.
-        chosen = (each for each in mutants() if only in each.name)
-        for mutant, fate in _fates(recording, chosen, events, jobs):
+        chosen = (each for each in mutants() if any(part in each.name for part in only or [""]))
+        for mutant, fate in _fates(recording, chosen, kinds, jobs):
             if fate == SURVIVES:
                 fate = f"{SURVIVES}: {kinds.get(mutant.name, 'unexplained')}"
             tally[fate if fate.startswith(SURVIVES) else fate.split()[0]] += 1
@@ -69,12 +71,13 @@ def conclude(tally: Counter[str]) -> bool:
 
 
 def _fates(
-    recording: Recording, chosen: Iterable[Mutant], events: int, jobs: int
+    recording: Recording, chosen: Iterable[Mutant], known: Container[str], jobs: int
 ) -> Iterator[tuple[Mutant, str]]:
     """Each in a process of its own, since a mutant may loop for ever."""
     context = multiprocessing.get_context("fork")
     started: deque[tuple[Mutant, BaseProcess, Connection]] = deque()
     for mutant in chosen:
+        events = SECOND_LOOK if mutant.name in known else inf
         receiver, sender = context.Pipe(duplex=False)
         process = context.Process(target=_try, args=(recording, mutant, events, sender))
         process.start()
@@ -96,7 +99,7 @@ def _fate(mutant: Mutant, process: BaseProcess, receiver: Connection) -> tuple[M
     return mutant, receiver.recv()
 
 
-def _try(recording: Recording, mutant: Mutant, events: int, sender: Connection) -> None:
+def _try(recording: Recording, mutant: Mutant, events: float, sender: Connection) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     warnings.simplefilter("ignore")
     sys.unraisablehook = lambda _: None

@@ -107,10 +107,10 @@ def _shortened(tasks: list[Task], seen: Seen) -> Seen:
 
 
 def _implausibility(found: Explanation) -> tuple[int, ...]:
-    """The best explanation says most, assumes the fewest writes, and goes wrong the latest."""
+    """The best explanation says most, assumes the fewest runs, and goes wrong the latest."""
     kinds = [breach.kind for breach in found.breaches]
-    acts = sum(not isinstance(action, a.Expire) for action in found.actions)
-    return sum(kinds), max(kinds), acts, -found.breaches[0].after
+    slots_used = sum(isinstance(action, a.Open | a.Miss) for action in found.actions)
+    return sum(kinds), max(kinds), slots_used, -found.breaches[0].after, len(found.actions)
 
 
 def _disobeyed(heard: Heard, found: Explanation, seen: Seen) -> bool:
