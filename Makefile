@@ -15,10 +15,10 @@ test: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --ignore tests/integration
 
-# The exhaustive check, a tour of one scope, and the catalogue of faulty schedulers.
+# The exhaustive check, a tour of two scopes, and the catalogue of faulty schedulers.
 verify: $(VENV)/.base
 	$(BIN)/samethread-spec check
-	$(BIN)/samethread-spec test --tour --scopes ordinary --no-scenarios --no-machine
+	$(BIN)/samethread-spec test --tour --scopes late-calls,slots --no-scenarios --no-machine
 	$(BIN)/python -m conformance.faults check
 
 # Needs Linux, Node 20 with npm, and Chromium.
