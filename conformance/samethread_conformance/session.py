@@ -25,6 +25,8 @@ from samethread_model.state import Saved, Task
 from samethread_model.system import assumed, rules_for
 from samethread_model.world import World, happen, receive
 
+MOST_STATES = 64
+
 
 class Session:
     def __init__(self, subject: Subject, folder: Path, features: Iterable[Feature] | None = None):
@@ -44,6 +46,7 @@ class Session:
         self.tested: Counter[Rule] = Counter()
         self._cut: PowerCut | None = None
         self._times: set[int] = set()
+        self._unread: set[str] = set()
 
     @property
     def trace(self) -> Trace:
@@ -78,6 +81,8 @@ class Session:
         match event:
             case m.Add(task) | m.OldRecord(task):
                 return task not in self.tasks
+            case m.History(task) if task in self._unread:
+                return False
             case m.History() if max(self._times) - min(self._times) > after.terms.retention:
                 return False
             case e.Wait() | e.SetClock() if "calendar" not in self.features:
@@ -175,13 +180,21 @@ class Session:
         found = [each for _, each in explain(self.tasks[name], seen)]
         if not found:
             raise Violation(describe(self.trace, name, self.tasks[name], seen))
-        self.tasks[name] = _distinct([each.task for each in found])
+        self.tasks[name] = self._bounded(name, _distinct([each.task for each in found]))
         # A rule counts as tested only if it was so in every explanation.
         tested = set(found[0].tested)
         for other in found[1:]:
             tested.intersection_update(other.tested)
         for rule in tested:
             self.tested[rule] += 1
+
+    def _bounded(self, name: str, tasks: list[Task]) -> list[Task]:
+        """Each miss that no view shows can double the histories that a task may have. When they
+        are too many, its history is not read again in this test, and one stands for the rest."""
+        if len(tasks) <= MOST_STATES:
+            return tasks
+        self._unread.add(name)
+        return list({task.saving(ledger=()): task for task in tasks}.values())
 
     def fail(self, rule: Rule, allowed: str, happened: str, trace: Trace | None = None) -> NoReturn:
         raise Violation(Failure((rule,), trace or self.trace, (allowed,), happened))
