@@ -64,10 +64,12 @@ def conclude(tally: Counter[str]) -> bool:
     killed = sum(count for fate, count in tally.items() if not fate.startswith(SURVIVES))
     changing = tally.total() - tally[f"{SURVIVES}: equivalent"]
     click.echo("".join(f"\n{count:5} {fate}" for fate, count in sorted(tally.items())))
-    share = killed / max(1, changing)
-    click.echo(f"Of {tally.total()} mutants, {changing} change behaviour.", nl=False)
-    click.echo(f" Of those, {killed} die ({share:.1%}).")
-    return share >= GOAL and f"{SURVIVES}: unexplained" not in tally
+    click.echo(f"Of {tally.total()} mutants, {killed} die:")
+    # To fail a mutant that changes only what the rules leave open would be a false alarm.
+    ruled = changing - tally[f"{SURVIVES}: outside the rules"]
+    for count, which in (changing, "any behaviour"), (ruled, "behaviour that the rules cover"):
+        click.echo(f"  {killed / max(1, count):.1%} of the {count} that change {which}")
+    return killed >= GOAL * ruled and f"{SURVIVES}: unexplained" not in tally
 
 
 def _fates(

@@ -5,15 +5,15 @@ from itertools import islice
 from textwrap import fill
 
 from attrs import evolve, frozen
+
+from samethread_conformance.judge import Seen, diagnose, hearings
+from samethread_conformance.story import of_action, of_view, story
+from samethread_conformance.trace import Trace
 from samethread_model import actions as a
 from samethread_model.inspection import view_of
 from samethread_model.rules import Rule
 from samethread_model.state import Task
 from samethread_model.system import reactions
-
-from samethread_conformance.judge import Seen, diagnose, hearings
-from samethread_conformance.story import of_action, of_view, story
-from samethread_conformance.trace import Trace
 
 MOST_SHOWN = 4
 

@@ -8,6 +8,7 @@ from attrs import evolve
 from samethread_conformance import episodes
 from samethread_conformance.bench import Bench
 from samethread_conformance.codec import Malformed, decode
+from samethread_conformance.dice import Dice
 from samethread_conformance.explorer.offers import DIGEST, ordinary
 from samethread_conformance.explorer.play import Play, Refused
 from samethread_conformance.explorer.screen import AHEAD, BEHIND, screen
@@ -16,7 +17,6 @@ from samethread_conformance.reference import Reference
 from samethread_conformance.specification.examples import example
 from samethread_conformance.subject import PowerCut
 from samethread_conformance.trace import Step, Trace, dumps, loads
-from samethread_conformance.upsets import Dice
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.guarantees.not_promised import NOT_PROMISED
