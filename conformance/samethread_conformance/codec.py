@@ -66,6 +66,10 @@ def _untagging(union: Any) -> Any:
     return structure
 
 
+def _is_literal(hint: Any) -> bool:
+    return get_origin(hint) is Literal
+
+
 def _one_of(data: object, literal: Any) -> object:
     if not isinstance(data, str) or data not in get_args(literal):
         raise Malformed(f"expected one of {', '.join(get_args(literal))}, found {data!r:.60}")
@@ -85,6 +89,6 @@ _converter = make_converter(
 )
 _converter.register_unstructure_hook_factory(_is_tagged, _tagging)
 _converter.register_structure_hook_factory(_is_tagged, _untagging)
-_converter.register_structure_hook_func(lambda hint: get_origin(hint) is Literal, _one_of)
+_converter.register_structure_hook_func(_is_literal, _one_of)
 for _scalar in (str, int, bool):
     _converter.register_structure_hook(_scalar, _exactly)

@@ -65,7 +65,7 @@ def loads(text: str | bytes) -> Trace:
         raise Malformed('not a trace: it has no "samethread-trace" field')
     if (version := data.pop("samethread-trace")) != VERSION:
         raise Malformed(f"the trace has version {version!r:.20}, and this kit reads {VERSION}")
-    trace = decode(data, Trace)
+    trace: Trace = decode(data, Trace)
     for number, event in enumerate(trace.events, 1):
         try:
             limits.check(event)
