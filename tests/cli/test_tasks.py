@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 
 import pytest
 
@@ -101,6 +102,25 @@ def test_without_a_model_it_says_how_to_set_one_and_never_echoes(cli):
     failed = cli("run digest", code=1)
     assert failed.stdout == "" and "config.toml" in failed.stderr
     assert cli.json("conversations") == []
+
+
+@pytest.mark.parametrize(
+    ("agent", "package"), [("claude", "claude_agent_sdk"), ("local", "pydantic_ai")]
+)
+def test_adding_a_task_names_the_extra_that_its_agent_lacks(cli, monkeypatch, agent, package):
+    add = f"add --agent {agent} --schedule @hourly --prompt x"
+    assert "pip install" not in cli(add, "with").stderr
+    monkeypatch.setitem(sys.modules, package, None)
+    assert f"samethread[{agent}]" in cli(add, "without").stderr
+    assert len(cli.json("list")) == 2
+
+
+def test_moving_a_task_to_codex_warns_if_that_is_not_on_the_path(cli):
+    cli.add("early")
+    cli.add("late")
+    assert "not on PATH" in cli("edit early --agent codex").stderr
+    cli.stand_in("codex", "")
+    assert "will fail" not in cli("edit late --agent codex").stderr
 
 
 def test_a_target_is_an_eligible_conversation_by_id_or_title(cli):

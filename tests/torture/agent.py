@@ -12,6 +12,9 @@ class Witness(st.Runtime):
     def __init__(self, folder):
         self._random = Random(os.environ["TORTURE_SEED"])
 
+    def check_installed(self):
+        """`add` asks this of an agent."""
+
     async def lookup(self, job, conversation):
         await self._asked("lookup", job)
         if self._random.random() < 0.05:

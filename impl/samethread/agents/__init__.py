@@ -28,6 +28,9 @@ class Listed:
 class Agent(Runtime):
     """A runtime whose conversations a person can browse."""
 
+    def check_installed(self) -> None:
+        """Raise `Failed` if a program or package that every run needs is missing. Start nothing."""
+
     @abstractmethod
     async def conversations(self) -> list[Listed]:
         """The conversations that a follow-up could target, and archived ones, newest first."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
@@ -107,15 +108,29 @@ def vet(tasks: Tasks, spec: Spec, old: Task | None = None) -> tuple[Spec, list[s
         spec = spec._replace(workspace=os.path.abspath(os.path.expanduser(spec.workspace)))
         if not os.path.isdir(spec.workspace):
             raise Invalid(f"the workspace {spec.workspace} is not a folder")
-    if "agent" in changed and spec.agent not in OWN_AGENTS:
-        agent(spec.agent)
+    missing = _not_installed(spec) if "agent" in changed else []
     if not spec.target:
         if (spec.until and "until" in changed) or (spec.policy == "all" and "policy" in changed):
             raise Invalid("a stop condition or notice policy needs a conversation to follow")
-        return spec, _without_model(spec) if changed & {"agent", "model", "target"} else []
+        unset = _without_model(spec) if changed & {"agent", "model", "target"} else []
+        return spec, missing + unset
     if spec.model and "model" in changed:
         raise Invalid("a follow-up cannot choose a model: its conversation has one")
     return _with_target(spec) if changed & {"agent", "target"} else (spec, [])
+
+
+def _not_installed(spec: Spec) -> list[str]:
+    """Only a warning, since the service may have another PATH. An unknown agent is refused."""
+    if spec.agent in OWN_AGENTS:  # Loading these would nearly double the time of a plain `add`.
+        if spec.agent == DEFAULT_AGENT and not find_spec("pydantic_ai"):
+            return ["Its runs will fail without `pip install 'samethread[local]'`."]
+        return []
+    runtime = agent(spec.agent)
+    try:
+        runtime.check_installed()
+    except Failed as error:
+        return [f"Its runs will fail until this is mended: {error}"]
+    return []
 
 
 def _without_model(spec: Spec) -> list[str]:

@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import os
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ from samethread.runtime import Busy, Failed, Job, NotEligible, Settings
 if TYPE_CHECKING:
     from samethread.agents.claude.turn import Turn
 
+NEEDS_EXTRA = "Claude Code needs `pip install 'samethread[claude]'`"
+
 
 class Claude(Agent):
     def __init__(self, folder: Path) -> None:
@@ -23,6 +26,10 @@ class Claude(Agent):
         self._default_workspace = folder.absolute() / "workspace"
         self._turns: dict[str, Turn] = {}
         self.home = str(self._home.path)
+
+    def check_installed(self) -> None:
+        if not find_spec("claude_agent_sdk"):
+            raise Failed(NEEDS_EXTRA)
 
     async def lookup(self, job: Job, conversation: str) -> None:
         await asyncio.to_thread(self._home.transcript, conversation)
@@ -96,7 +103,7 @@ async def _sdk() -> ModuleType:
     try:
         return await asyncio.to_thread(importlib.import_module, "claude_agent_sdk")
     except ImportError as error:
-        raise Failed(f"Claude Code needs `pip install 'samethread[claude]'`: {error}") from None
+        raise Failed(f"{NEEDS_EXTRA}: {error}") from None
 
 
 def _turn_id(run: str) -> str:

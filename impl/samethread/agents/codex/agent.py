@@ -9,7 +9,7 @@ from typing import Any
 
 from samethread.agents import Agent, Listed, in_folder
 from samethread.agents.codex import queue, threads
-from samethread.agents.codex.links import Process, Socket
+from samethread.agents.codex.links import Process, Socket, program
 from samethread.agents.codex.rpc import Connection
 from samethread.agents.codex.session import Session
 from samethread.agents.codex.visit import Visit
@@ -35,6 +35,9 @@ class Codex(Agent):
         self._leaving: dict[asyncio.Task[None], str] = {}
         """Sessions that are closing, with the thread that each may still hold."""
         self._grouping = asyncio.Lock()
+
+    def check_installed(self) -> None:
+        program(self._environment)
 
     async def lookup(self, job: Job, conversation: str) -> None:
         await threads.eligible((await self._session(job)).server, conversation)

@@ -26,6 +26,12 @@ class Link(Protocol):
     async def close(self) -> None: ...
 
 
+def program(environment: Mapping[str, str]) -> str:
+    if found := shutil.which("codex", path=environment.get("PATH")):
+        return os.path.abspath(found)
+    raise Failed("`codex` is not on PATH; install Codex, or add its folder to PATH")
+
+
 class Process:
     """An app-server on our pipes. The warden ends it, and all it began, when its input closes."""
 
@@ -35,11 +41,8 @@ class Process:
 
     @classmethod
     async def open(cls, environment: Mapping[str, str]) -> Self:
-        program = shutil.which("codex", path=environment.get("PATH"))
-        if program is None:
-            raise Failed("`codex` is not on PATH; install Codex, or add its folder to PATH")
         process = await asyncio.create_subprocess_exec(
-            *guarded(os.path.abspath(program), "app-server"),
+            *guarded(program(environment), "app-server"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,  # It may quote the user's settings and keys.
