@@ -135,7 +135,8 @@ def _check(
     if vacuous:
         say(f"These have no witness: {', '.join(vacuous)}.")
     elif whole and not broken:
-        say(f"Each of the {len(RULES)} rules has a witness, and each hope a refutation.")
+        say(f"Each of the {len(RULES)} rules has a witness.")
+        say(f"Each of the {len(NOT_PROMISED)} things not promised has a counterexample.")
     return list(broken.values())
 
 
