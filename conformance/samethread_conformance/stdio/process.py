@@ -5,10 +5,11 @@ import select
 import shlex
 import signal
 import subprocess
+import threading
 import time
 import weakref
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from samethread_conformance.stdio.wire import MAX_LINE
 from samethread_conformance.subject import AdapterError
@@ -20,19 +21,10 @@ _LAST_WORDS = 1.0
 
 class Process:
     def __init__(self, command: Sequence[str], timeout: float) -> None:
-        pipe = subprocess.PIPE
-        try:
-            self._child = child = subprocess.Popen(
-                command,
-                bufsize=0,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                env={**os.environ, "TZ": "UTC"},
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise AdapterError(f"cannot start {shlex.join(command)}: {error.strerror}") from None
+        with _signals_held():  # Or one could end the kit before it knows whom to kill.
+            self._child = child = _spawn(command)
+            # Also when the kit ends, or drops this, without having called `kill`.
+            self._signal = weakref.finalize(self, _kill_group, child.pid)
         assert child.stdin and child.stdout and child.stderr
         self._in, self._out, self._err = (
             each.fileno() for each in (child.stdin, child.stdout, child.stderr)
@@ -44,8 +36,6 @@ class Process:
             self._poll.register(fd, select.POLLIN)
         self._stdout = self._stderr = self._sent = b""
         self._timeout, self._deadline = timeout, 0.0
-        # Also when the kit ends, or drops this, without having called `kill`.
-        self._signal = weakref.finalize(self, _kill_group, child.pid)
 
     def send(self, line: bytes = b"") -> None:
         """Write the line, if there is one, and start the clock for the reply."""
@@ -126,6 +116,32 @@ class Process:
             return self.fault(f"closed its {pipe}", self._stdout)
         how = f"exited with status {status}" if status >= 0 else f"died of signal {-status}"
         return self.fault(f"{how} before its {'`rest`' if self._sent else '`hello`'}", self._stdout)
+
+
+def _spawn(command: Sequence[str]) -> subprocess.Popen[bytes]:
+    pipe, env = subprocess.PIPE, {**os.environ, "TZ": "UTC"}
+    try:
+        return subprocess.Popen(
+            command, 0, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
+        )
+    except OSError as error:
+        raise AdapterError(f"cannot start {shlex.join(command)}: {error.strerror}") from None
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """By handlers, since a child would inherit a mask. Only the main thread gets signals."""
+    held: list[int] = []
+    main = threading.current_thread() is threading.main_thread()
+    ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if main else ()
+    usual = {each: signal.signal(each, lambda number, _: held.append(number)) for each in ending}
+    try:
+        yield
+    finally:
+        for each, handler in usual.items():
+            signal.signal(each, handler)
+        for number in held:
+            signal.raise_signal(number)
 
 
 def _kill_group(leader: int) -> None:
