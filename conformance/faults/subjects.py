@@ -3,6 +3,7 @@
 Write the name with underscores. The changes last until the process ends.
 """
 
+import atexit
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial
@@ -15,6 +16,7 @@ from .variants import VARIANTS
 
 ALTERED = FAULTS | VARIANTS
 _applied = ExitStack()
+atexit.register(_applied.close)  # While the modules that it restores still exist.
 
 
 def __getattr__(attribute: str) -> Callable[[], Subject]:

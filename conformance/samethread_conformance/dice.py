@@ -1,20 +1,15 @@
 """The dice with which episodes make their choices, and the tasks that they roll."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from attrs import evolve
 
-from samethread_conformance.player import Phase, Player
-from samethread_conformance.subject import PowerCut
-from samethread_model import events as e
+from samethread_conformance.player import Player
 from samethread_model import messages as m
-from samethread_model.rules import Feature
 from samethread_model.schedules import (
     DAY,
     HOUR,
-    MINUTE,
     Cron,
     Daily,
     Every,
@@ -22,7 +17,6 @@ from samethread_model.schedules import (
     Schedule,
     Weekdays,
     Weekly,
-    slots,
 )
 
 T = TypeVar("T")
@@ -56,8 +50,6 @@ class Dice:
         return self.among(range(chances)) == chances - 1
 
 
-
-
 def any_schedule(p: Player, dice: Dice) -> Schedule:
     plain = dice.pick(Daily("09:00"), Daily("09:00"), Daily("21:30"))
     if "calendar" not in p.session.features or dice.pick(True, False, False):
@@ -80,5 +72,3 @@ def any_spec(p: Player, task: str, dice: Dice) -> m.Spec:
     if "deadlines" in p.session.world.terms.features:  # A long one lets slots pass during a run.
         spec = evolve(spec, timeout=dice.pick(None, 900, 7 * DAY))
     return spec
-
-

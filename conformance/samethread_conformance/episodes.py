@@ -98,8 +98,8 @@ def _cross_clock_change(p: Player, dice: Dice) -> None:
     fixed, rhythm = NAMES[:2]
     p.play(m.Add(fixed, m.Spec(fixed, f"Do the {fixed}.", Daily(time, zone))))
     lines = "30 * * * *", "*/30 * * * *", f"*/30 {int(time[:2])} * * *"
-    schedule: Schedule = dice.pick(*map(Cron, lines, [zone] * 3), Every(40), Every(40))
-    p.play(m.Add(rhythm, m.Spec(rhythm, f"Do the {rhythm}.", schedule)))
+    rhythms: list[Schedule] = [*(Cron(line, zone) for line in lines), Every(40), Every(40)]
+    p.play(m.Add(rhythm, m.Spec(rhythm, f"Do the {rhythm}.", dice.among(rhythms))))
     for _ in range(4):
         p.play(e.Wait(30 * MINUTE))
         _settle(p)

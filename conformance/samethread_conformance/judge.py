@@ -182,9 +182,8 @@ def _wrong_saves(task: Task, ids: tuple[str, ...], seen: Seen) -> Iterator[a.Sav
     """Without those that nothing seen can bear out, such as ending a run that has ended."""
     view, run = seen.view, task.run
     reused = [view.run] if view and view.run and view.run not in seen.new_runs and not run else []
-    bindings = dict.fromkeys(
-        [run.conversation if run and run.created else None, view and view.binding]
-    )
+    made = run.conversation if run and run.created else None
+    bindings = dict.fromkeys([made, view.binding if view else None])
     for save in any_saves(task, [*ids, *reused], filter(None, bindings)):
         if isinstance(save, a.Open):
             decided = run and set(run.next) & set(OUTCOMES)

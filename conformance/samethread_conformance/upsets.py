@@ -227,7 +227,7 @@ def time_passes(p: Player, task: str, dice: Dice) -> None:
 def slot_waits(p: Player, task: str, dice: Dice) -> None:
     """A slot passes during a run, and the user acts before it can start."""
     if p.run(task) and (slot := p.next_slot(task)) and p.wait_until(slot):
-        p.play(dice.pick(m.Enable, m.Enable, m.Disable, m.RunNow)(task))
+        _command(p, task, dice, m.Enable, m.Enable, m.Disable, m.RunNow)
         p.finish(task)
         p.poll()
 
@@ -270,15 +270,19 @@ def _next_slots(p: Player, task: str, most: int) -> list[int]:
 # The user's commands.
 
 
+def _command(p: Player, task: str, dice: Dice, *kinds: Callable[[str], m.Command]) -> None:
+    p.play(dice.among(kinds)(task))
+
+
 @upset(weight=3)
 def toggle(p: Player, task: str, dice: Dice) -> None:
     """Perhaps with a slot passing in between."""
-    p.play(dice.pick(m.Disable, m.Disable, m.Enable)(task))
+    _command(p, task, dice, m.Disable, m.Disable, m.Enable)
     if not dice.one_in(3):
         if dice.one_in(2):
             p.finish(task)
         time_passes(p, task, dice)
-        p.play(dice.pick(m.Enable, m.Enable, m.Disable)(task))
+        _command(p, task, dice, m.Enable, m.Enable, m.Disable)
         p.poll()
 
 

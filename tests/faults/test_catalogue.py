@@ -84,7 +84,7 @@ def test_the_commands_that_show_prints_reproduce_its_report(tmp_path, monkeypatc
     *_, faulty, _, sound = shown.splitlines()
 
     again = _run(*shlex.split(faulty), cwd=ROOT)
-    assert again.returncode == 1
+    assert (again.returncode, again.stderr) == (1, "")
     assert again.stdout.startswith("Broken rule: own-turn-finishes")
     assert again.stdout in shown
     assert _run(*shlex.split(sound), cwd=ROOT).returncode == 0

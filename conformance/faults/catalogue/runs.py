@@ -76,7 +76,7 @@ FAULTS = [
         "completion-by-conversation",
         r.OWN_TURN_FINISHES,
         "Takes any completion in the run's conversation for its own.",
-        Change(runs.completed, "completion.turn == run.turn", "True"),
+        Change(runs.completed, " and completion.turn == run.turn", ""),
     ),
     fault(
         "completion-by-turn",
