@@ -74,8 +74,9 @@ def hearings(task: Task, seen: Seen) -> list[Heard]:
 
 def explain(tasks: list[Task], seen: Seen, slack: int = 0) -> Iterator[tuple[Heard, Explanation]]:
     """Each way from one of these states to what was seen, with at most `slack` breaches."""
-    # A run can open and end unseen only if the power fails, or the runtime is down.
-    unseen = seen.cut + (not seen.before.runtime_up)
+    # A run can open and end unseen only if the power fails, or the runtime is down or elsewhere.
+    away = any(task.saved.home not in (None, seen.before.home) for task in tasks)
+    unseen = seen.cut + (away or not seen.before.runtime_up)
     stand_ins = tuple(f"{UNSEEN}{seen.step}.{n}" for n in range(unseen))
     for task in tasks:
         for heard, start in _beginnings(task, seen, slack):

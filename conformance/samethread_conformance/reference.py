@@ -117,6 +117,7 @@ class _Process:
         self._store = _Store(folder / "samethread.db")
         self._tasks = st.Tasks(self._store, self._clock)
         self._world = _World(self._store, boot.settings, boot.runtime_up)
+        self._world.home = boot.home
         self._scheduler = st.Scheduler(self._tasks, self._world, self._world.notify)
         self._main: asyncio.Task[None] | None = None
         self._started = False

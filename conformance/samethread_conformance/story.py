@@ -67,8 +67,8 @@ def of_step(step: Step) -> str:
         case PowerCut(commit, saved):
             when = "after" if saved else "before"
             return f"The power will fail just {when} write {commit} of the next step"
-        case e.Boot():
-            return f"The scheduler starts{now}"
+        case e.Boot(home):
+            return f"The scheduler starts{now}" + f", in the home {home}" * (home != m.HOME)
         case e.Wait(seconds):
             return f"Time passes: {duration(seconds)}" + (now and f", ending{now}")
         case e.SetClock(to):

@@ -318,6 +318,18 @@ def reset(p: Player, task: str, dice: Dice) -> None:
     p.play(m.Remove(task) if dice.one_in(3) else m.Reset(task))
 
 
+@upset("management", weight=2)
+def home_changes(p: Player, task: str, dice: Dice) -> None:
+    """The next ordinary restart brings the usual one back."""
+    p.finish(task)
+    p.play(m.Crash())
+    p.play(e.Boot("h2"))
+    p.play(m.RunNow(task))
+    if dice.one_in(2):
+        p.finish(task)
+        p.play(m.Crash())
+
+
 @upset("deadlines", weight=3)
 def cancel(p: Player, task: str, dice: Dice) -> None:
     p.play(m.Cancel(task))

@@ -16,6 +16,9 @@ Standing = Literal["active", "archived", "deleted", "child"]
 class Boot:
     """The scheduler is started."""
 
+    home: str = m.HOME
+    """The runtime's home. Only under `management` is it ever another."""
+
 
 @frozen
 class Wait:
@@ -137,6 +140,8 @@ _FEATURE: dict[type, Feature] = {
 def needs(event: Event) -> set[Feature]:
     """The features without which this event does not happen."""
     needed: set[Feature] = {_FEATURE.get(type(event), "core")}
+    if isinstance(event, Boot) and event.home != m.HOME:
+        needed.add("management")
     if isinstance(event, m.Add | m.Edit | m.OldRecord):
         spec = event.spec
         if spec.target:

@@ -14,6 +14,9 @@ Status = Literal["running", "ok", "failed", "uncertain", "missed"]
 CallKind = Literal["lookup", "resume", "create", "group", "start", "interrupt", "notify", "touch"]
 Result = Literal["ok", "not-eligible", "busy", "failed", "unknown"]
 
+HOME = "h1"
+"""The runtime's usual home."""
+
 
 @frozen
 class Spec:
@@ -75,6 +78,8 @@ class Booted:
     runtime_up: bool
     old: tuple[OldRecord, ...] = ()
     """Only at the first start: what the data folder is to hold beforehand."""
+    home: str = HOME
+    """`management`: where the runtime keeps its conversations, during this life."""
 
 
 @frozen

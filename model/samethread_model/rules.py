@@ -493,7 +493,8 @@ MOVING_CLEARS_BINDING = _management(
 RESET_CLEARS_BINDING = _management(
     "reset-clears-binding",
     "S",
-    "Reset clears the binding and nothing else, so the next run creates a conversation.",
+    "Reset clears the binding and its home and nothing else, so the next run creates a "
+    "conversation.",
     "It gives a fresh context without putting the old one away.",
     LATER_RUNS_RESUME,
 )
@@ -503,6 +504,15 @@ REMOVAL_LEAVES_CONVERSATION = _management(
     "A removed task is gone and starts no run. Its conversation stays, and so do its "
     "undelivered notices.",
     "The history belongs to the user.",
+)
+OTHER_HOME_IS_UNAVAILABLE = _management(
+    "other-home-is-unavailable",
+    "S",
+    "A runtime keeps its conversations in a home, and may have another after a restart. A task "
+    "saves the home in which it binds a conversation, or first resumes one. In any other, its runs "
+    "fail without a call, until a reset or a move makes it forget.",
+    "The conversation would seem deleted there, and a wrong setting would replace every binding.",
+    INELIGIBLE_IS_REPLACED,
 )
 FAILURES_CAN_PAUSE = _management(
     "failures-can-pause",

@@ -80,6 +80,8 @@ class Saved:
     """`ledger`: the history."""
     ran: frozenset[int] = frozenset()
     """`calendar`: the slots that have run."""
+    home: str | None = None
+    """`management`: the runtime's home in which its binding or target is known to be."""
     failures: int = 0
     """`management`: how many runs in a row have not succeeded."""
 

@@ -86,6 +86,7 @@ class World:
     now: int = MONDAY
     scheduler: Literal["new", "alive", "dead"] = "new"
     runtime_up: bool = True
+    home: str = m.HOME
     settings: m.Settings = m.Settings()
     conversations: tuple[Conversation, ...] = ()
     viewing: str | None = None
@@ -162,11 +163,10 @@ def _otherwise(world: World, event: e.Event) -> Happened | None:
             return evolve(world, now=now, backoff=backoff), m.Ticked(now, seconds)
         case e.SetClock(now):
             return evolve(world, now=now), m.Ticked(now, 0)
-        case e.Boot() if not alive:
-            booted = m.Booted(world.now, world.settings, world.runtime_up, world.old)
-            return evolve(
-                world, scheduler="alive", old=(), backoff=world.scheduler == "dead"
-            ), booted
+        case e.Boot(home) if not alive:
+            booted = m.Booted(world.now, world.settings, world.runtime_up, world.old, home)
+            restarted = world.scheduler == "dead"
+            return evolve(world, scheduler="alive", home=home, old=(), backoff=restarted), booted
         case m.Crash() if alive:
             orphans = tuple(evolve(p, orphan=True) for p in world.calls if _may_yet_act(p))
             return evolve(world, scheduler="dead", calls=orphans), event

@@ -59,6 +59,12 @@ FAULTS = [
         ),
     ),
     fault(
+        "ignores-the-home",
+        r.OTHER_HOME_IS_UNAVAILABLE,
+        "Looks for the conversation in whichever home the runtime has now.",
+        Change(runs.begin, "home is not None and home != live.home", "False"),
+    ),
+    fault(
         "pauses-one-late",
         r.FAILURES_CAN_PAUSE,
         "Pauses after one failure more than was asked.",

@@ -61,6 +61,7 @@ def glimpse(world: World) -> World:
         world.now,
         world.scheduler,
         world.runtime_up,
+        world.home,
         world.settings,
         tuple(Conversation(each.id, model=each.model) for each in world.conversations),
         calls=_NOTIFYING if world.notifying else (),

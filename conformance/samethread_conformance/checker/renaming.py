@@ -49,6 +49,7 @@ def reduce_world(
         now=scope.clock.stop(world.now),
         scheduler=world.scheduler,
         runtime_up=world.runtime_up,
+        home=world.home,
         settings=world.settings,
         conversations=conversations,
         calls=tuple(_call(scope, each, names) for each in calls),

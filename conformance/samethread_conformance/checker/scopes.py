@@ -256,6 +256,13 @@ _ALL = (
         clock=DAILY,
     ),
     Scope(
+        "homes",
+        "The scheduler restarts in another home of its runtime and back, and the task is reset.",
+        setup=_digest(DIGEST),
+        features=_features("management"),
+        events=(*CRASH, e.Boot("h2"), m.RunNow("digest"), m.Reset("digest")),
+    ),
+    Scope(
         "deadlines",
         "A run is cancelled or times out in any phase, and the runtime may not obey.",
         setup=_digest(evolve(DIGEST, timeout=120)),
@@ -381,6 +388,7 @@ _PINNED = {
     "autumn": (208, 612),
     "wildcard": (369, 1_103),
     "management": (2_192, 9_996),
+    "homes": (746, 2_884),
     "deadlines": (930, 3_616),
     "slow-interrupts": (9_362, 46_040),
     "ordinary-wide": (202_825, 1_998_371),

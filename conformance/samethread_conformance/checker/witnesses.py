@@ -116,6 +116,7 @@ WITNESSES: dict[Rule, tuple[str, *tuple[Waypoint, ...]]] = {
     r.MOVING_CLEARS_BINDING: ("management", RAN, m.Edit, CREATES),
     r.RESET_CLEARS_BINDING: ("management", RAN, m.Reset, CREATES),
     r.REMOVAL_LEAVES_CONVERSATION: ("management", RAN, m.Remove),
+    r.OTHER_HOME_IS_UNAVAILABLE: ("homes", RAN, a.Finish),
     r.FAILURES_CAN_PAUSE: ("management", CREATES, FAILS, CREATES, FAILS, a.Finish),
     r.DEADLINE_ENDS_RUN: ("deadlines", a.Expire),
     r.EARLY_STOP_FAILS: ("deadlines", a.Finish),

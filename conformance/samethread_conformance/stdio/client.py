@@ -71,7 +71,7 @@ class StdioSubject:
         old = tuple(as_stored(each, boot.now) for each in boot.old)
         self._running = True
         return self._ask(
-            wire.Booted(str(self._folder), boot.now, boot.settings, boot.runtime_up, old)
+            wire.Booted(str(self._folder), boot.now, boot.settings, boot.runtime_up, old, boot.home)
         )
 
     def _crash(self) -> None:

@@ -65,7 +65,8 @@ class _Relay:
         if boot.folder != self._folder:
             self._folder = boot.folder
             self._subject.begin(Path(boot.folder))
-        return m.Booted(boot.now, boot.settings, boot.runtime_up, tuple(map(from_stored, boot.old)))
+        old = tuple(map(from_stored, boot.old))
+        return m.Booted(boot.now, boot.settings, boot.runtime_up, old, boot.home)
 
 
 def from_stored(record: dict[str, Any]) -> m.OldRecord:

@@ -78,6 +78,8 @@ class Booted:
     """Whether [the runtime](#the-runtime) is up."""
     old: tuple[dict[str, Any], ...]
     """[Old records](#old-records) to store before the scheduler starts. Usually empty."""
+    home: str = m.HOME
+    """`management`: the runtime's home during this life. Others ignore it."""
 
 
 @frozen

@@ -1,4 +1,4 @@
-"""`management`: editing, resetting and removing tasks, and pausing after failures."""
+"""`management`: editing, resetting and removing tasks, pausing after failures, and homes."""
 
 from collections.abc import Iterator
 
@@ -16,10 +16,15 @@ class Management(Core):
         match message:
             case m.Edit() | m.Reset() | m.Remove() if task.run:
                 yield Heard(task, r.NO_CHANGES_DURING_RUN, accepted=False, ignored=True)
+            case m.Answered(id=id, call="resume", result="ok") if (
+                task.run and task.run.awaits == id
+            ):
+                yield from super().hear(task.saving(home=world.home), message, world)
             case m.Edit(_, spec):
                 yield self.edit(task, spec, world)
             case m.Reset():
-                yield Heard(task.saving(binding=None), r.RESET_CLEARS_BINDING, accepted=True)
+                reset = task.saving(binding=None, home=None)
+                yield Heard(reset, r.RESET_CLEARS_BINDING, accepted=True)
             case m.Remove():
                 gone = task.saving(present=False, enabled=False, requested=False)
                 yield Heard(gone, r.REMOVAL_LEAVES_CONVERSATION, accepted=True)
@@ -36,7 +41,7 @@ class Management(Core):
             )
         if (new.target, new.workspace) != (old.target, old.workspace):
             rule = r.MOVING_CLEARS_BINDING
-            task = task.saving(binding=None, last=None, busy=False)
+            task = task.saving(binding=None, home=None, last=None, busy=False)
         return Heard(task.saving(spec=new, stopped=False), rule, accepted=True)
 
     def guards(self, task: Task, action: a.Action, world: World) -> Guards:
@@ -54,7 +59,15 @@ class Management(Core):
     def do(self, task: Task, action: a.Action, world: World) -> Task:
         if isinstance(action, a.Finish):
             task = task.saving(failures=0 if action.outcome == "ok" else task.saved.failures + 1)
+        elif isinstance(action, a.Bind):
+            task = task.saving(home=world.home)
         return super().do(task, action, world)
+
+    def opened(self, task: Task, action: a.Open, world: World) -> Task:
+        task = super().opened(task, action, world)
+        if task.saved.home in (None, world.home):
+            return task
+        return task.must(r.OTHER_HOME_IS_UNAVAILABLE, "failed")
 
     def enable(self, task: Task, world: World) -> Task:
         return super().enable(task.saving(failures=0), world)

@@ -61,6 +61,8 @@ class Seen:
     """Whether the user is waiting for a "run now". After a crash they cannot be sure."""
     home: str | None = None
     """The conversation that the task last bound, until the user takes it away."""
+    kept_in: str | None = None
+    """`management`: the runtime's home in which that conversation, or the target, was last used."""
     run: Attempt | None = None
     news: tuple[News, ...] = ()
     last: tuple[str, str] | None = None
@@ -120,6 +122,11 @@ class Moment:
         passed = slots(seen.spec.schedule, seen.set_at, seen.since, self.world.now)
         return [slot for slot in passed if slot not in seen.ran]
 
+    @property
+    def away(self) -> bool:
+        """Whether the runtime is in another home than the task's conversation."""
+        return self.seen.kept_in not in (None, self.world.home)
+
     def claims(self, feature: str) -> bool:
         return feature in self.world.terms.features
 
@@ -131,7 +138,7 @@ def remember(now: Moment) -> Seen:
 
 
 def _of_task(now: Moment, seen: Seen) -> Seen:
-    clock = now.world.now
+    clock, here = now.world.now, now.world.home if now.claims("management") else None
     match now.step:
         case m.Add(_, spec):
             return Seen(seen.task, spec, clock, clock)
@@ -147,10 +154,10 @@ def _of_task(now: Moment, seen: Seen) -> Seen:
             if spec.schedule != seen.spec.schedule:
                 seen = evolve(seen, set_at=clock, since=clock)
             if (spec.target, spec.workspace) != (seen.spec.target, seen.spec.workspace):
-                seen = evolve(seen, home=None, last=None)
+                seen = evolve(seen, home=None, kept_in=None, last=None)
             return evolve(seen, spec=spec)
         case m.Reset() if now.accepted:
-            return evolve(seen, home=None)
+            return evolve(seen, home=None, kept_in=None)
         case m.RunNow() if now.accepted:
             return evolve(seen, wanted="yes")
         case m.Crash() if seen.wanted == "yes":
@@ -164,7 +171,9 @@ def _of_task(now: Moment, seen: Seen) -> Seen:
         case a.Miss() if now.due:
             return evolve(seen, since=now.due[-1])
         case a.Bind(conversation):
-            return evolve(seen, home=conversation)
+            return evolve(seen, home=conversation, kept_in=here)
+        case m.Answered(id=id, call="resume", result="ok") if id == now.run.awaits:
+            return evolve(seen, kept_in=here)
         case a.Finish("ok") if now.run.report:
             return evolve(seen, last=(now.run.report.key, now.run.report.result))
     return seen

@@ -30,8 +30,8 @@ def on(kind: Kind) -> Callable[[Callable[[Any], bool]], Invariant]:
 @on(a.Create)
 def task_keeps_one_conversation(now: Moment) -> bool:
     """A conversation is created only for an ordinary task that has none, or whose own the runtime
-    has just called not eligible. No run asks twice."""
-    homeless = now.seen.home is None or now.run.gone
+    has just called not eligible in the home where it was kept. No run asks twice."""
+    homeless = now.seen.home is None or (now.run.gone and not now.away)
     return homeless and not now.seen.spec.target and not now.run.creates
 
 
@@ -165,7 +165,7 @@ def outcome_is_true(now: Moment) -> bool:
         true = "ok" if turn.state == "ok" and reported else "failed"
         return turn.state != "running" and now.step.outcome == true
     excuse = run.refused or (
-        not run.asked and (run.gone or run.stopped or not now.world.runtime_up)
+        not run.asked and (run.gone or run.stopped or now.away or not now.world.runtime_up)
     )
     return now.step.outcome == "failed" and bool(excuse)
 
