@@ -66,7 +66,7 @@ def test_repetitions_nest():
         ("rules idle_only", "did you mean idle-only?"),
         ("needs everything", "there is no feature 'everything'"),
         ("drive a", "`drive` takes task, until"),
-        ("boot now", "`boot` takes nothing"),
+        ("crash now", "`crash` takes nothing"),
         ("drive a away", "choose from lookup, resume"),
         ("finish a ok=yes", "choose from true, false"),
         ("finish a ok=true ok=false", "ok is given twice"),
