@@ -70,7 +70,9 @@ def _names(flag: str, help: str) -> Callable[[Any], Any]:
 )
 @click.option("--database", type=_folder, help="Keep failing examples here, and try them first.")
 @click.option(
-    "--jobs", type=click.IntRange(1), help="Processes.  [default: 1, and one a core for soak]"
+    "--jobs",
+    type=click.IntRange(1),
+    help="Processes.  [default: one a core for soak or our own scheduler, else 1]",
 )
 @_subject
 @_timeout
@@ -105,9 +107,11 @@ def test(
     cache = user_cache_path("samethread") / "hypothesis"
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache))
     make, named = _choose(subject, command, timeout)
+    # Copies of another scheduler may get in each other's way, as over a port.
+    spread = not named or choices["profile"].lower() == "soak"
     plan = Plan(
         known_failures=read_known_failures(known_failures) if known_failures else (),
-        jobs=jobs or (_cores() if choices["profile"].lower() == "soak" else 1),
+        jobs=jobs or (_cores() if spread else 1),
         **choices,
     )
     asked = [(junit, xml.render), (json, data.render), (html, page.render)]

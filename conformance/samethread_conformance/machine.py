@@ -55,17 +55,19 @@ rolls = st.binary(min_size=Dice.SIZE, max_size=Dice.SIZE)
 
 
 class Stage(NamedTuple):
+    turn: int
     number: int
     features: frozenset[Feature]
     old_records: bool
     examples: int
 
 
-def _stages(claimed: frozenset[Feature], examples: int) -> Iterator[Stage]:
-    for turn, done in enumerate(range(0, examples, ROUND)):
+def _stages(claimed: frozenset[Feature], share: range) -> Iterator[Stage]:
+    for done in share[::ROUND]:
+        turn = done // ROUND
         number = turn % len(_STAGES)
         features = claimed & {"core", *_STAGES[number]}
-        yield Stage(number, features, bool(_STAGES[number]), min(ROUND, examples - done))
+        yield Stage(turn, number, features, bool(_STAGES[number]), min(ROUND, share.stop - done))
 
 
 class _Enough(BaseException):
@@ -176,17 +178,19 @@ def search(
     progress: Callable[[], object] = lambda: None,
     avoid: Container[Rule] = (),
     shrinking: bool = True,
+    share: range | None = None,
 ) -> Failure | None:
     """Run the state machine, and return its first failure, shrunk. `progress` follows each example.
 
     Hypothesis keeps failing examples in `database` and tries them first.
     A failure of a rule in `avoid` is returned as it is, and no other is shrunk to one.
+    `share` picks some of the profile's examples by number, in whole rounds.
     """
     findings = _Findings(HYPOTHESIS_SHRINKS if shrinking else 0, avoid)
-    for turn, stage in enumerate(_stages(bench.features, profile.examples)):
+    for stage in _stages(bench.features, share or range(profile.examples)):
         machine = _machine(bench, stage, findings, progress)
         if seed is not None:
-            machine = hypothesis.seed(f"{seed} {turn}")(machine)
+            machine = hypothesis.seed(f"{seed} {stage.turn}")(machine)
         try:
             run_state_machine_as_test(machine, settings=_settings(stage, profile, database))
         except (Exception, _Enough):

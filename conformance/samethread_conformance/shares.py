@@ -1,4 +1,4 @@
-"""The state machine's budget in shares, each with its own seed, in one process or in several."""
+"""The state machine's budget in shares, which play the same in one process as in several."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
@@ -8,7 +8,7 @@ from multiprocessing.sharedctypes import Synchronized
 from multiprocessing.synchronize import Event
 from random import Random
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from samethread_conformance.bench import Bench
 from samethread_conformance.machine import PROFILES, Profile, search
@@ -18,7 +18,7 @@ from samethread_conformance.subject import Subject
 from samethread_conformance.walk import wander
 from samethread_model.rules import RULES, Rule
 
-EXAMPLES = PROFILES["quick"].examples
+EXAMPLES = 200
 """At most, in one share."""
 
 _lines: list[tuple["Synchronized[int]", Event]] = []
@@ -29,7 +29,7 @@ _lines: list[tuple["Synchronized[int]", Event]] = []
 class _Share:
     plan: Plan
     profile: Profile
-    seed: int
+    examples: range
     seen: frozenset[Rule]
     """Rules that are known to be broken, so that shrinking their failures would be wasted."""
 
@@ -42,10 +42,8 @@ def explore(
 ) -> None:
     plan, profile = results.plan, PROFILES[results.plan.profile]
     seen = frozenset({*results.failures, *(RULES[name] for name in plan.known_failures)})
-    shares = [
-        _Share(plan, evolve(profile, examples=min(EXAMPLES, profile.examples - start)), seed, seen)
-        for seed, start in enumerate(range(0, profile.examples, EXAMPLES), plan.seed)
-    ]
+    every = range(profile.examples)
+    shares = [_Share(plan, profile, every[at : at + EXAMPLES], seen) for at in every[::EXAMPLES]]
 
     def advance(examples: int = 1) -> None:
         results.examples += examples
@@ -63,14 +61,17 @@ def explore(
 
 def _play(bench: Bench, share: _Share, advance: Callable[[], object]) -> Iterator[Found]:
     """Hypothesis dwells on its first failure, so walks play the examples that are left after it."""
-    left, random = share.profile.examples, Random(share.seed)
+    plan, left = share.plan, len(share.examples)
+    random = Random(f"{plan.seed} {share.examples.start}")
 
     def count() -> None:
         nonlocal left
         left -= 1
         advance()
 
-    first = search(bench, share.profile, share.seed, share.plan.database, count, avoid=share.seen)
+    first = search(
+        bench, share.profile, plan.seed, plan.database, count, share.seen, share=share.examples
+    )
     if first is None:
         return
     yield Found(first, shrunk=first.rule not in share.seen)
