@@ -9,6 +9,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 import samethread as st
 from benchmarks.commands import duration, launched, line_with, output
 from benchmarks.figures import Figure
@@ -66,7 +68,7 @@ def downtime() -> Iterator[Figure]:
         with st.Tasks.open(folder, clock=ours.Earlier(YEAR)) as tasks:
             for n in range(count):
                 line = st.Cron(f"{n % 60} {n // 60 % 6}-23/6 * * *", ZONES[n % 7 % len(ZONES)])
-                tasks.add(ours.hourly(n)._replace(schedule=line))
+                tasks.add(replace(ours.hourly(n), schedule=line))
 
     work = "N different cron lines catch up after a year's downtime"
     return _figures(100, prepare, {work: _all_due})
@@ -106,7 +108,7 @@ def schedules_file(count: int) -> str:
     """What `export` writes for tasks with different times and zones."""
     with scratch() as folder, st.Tasks.open(folder) as tasks:
         daily = (st.Daily(f"{n // 60 % 24}:{n % 60:02}", ZONES[n % 5]) for n in range(count))
-        tasks.add_all(ours.hourly(n)._replace(schedule=each) for n, each in enumerate(daily))
+        tasks.add_all(replace(ours.hourly(n), schedule=each) for n, each in enumerate(daily))
         return tasks.export()
 
 
@@ -134,7 +136,7 @@ def files() -> Iterator[Figure]:
 def conversation() -> Iterator[Figure]:
     def prepare(folder: Path, turns: int) -> None:
         with st.Tasks.open(folder) as tasks:
-            tasks.add(ours.hourly(0)._replace(name="long", model=ECHO))
+            tasks.add(replace(ours.hourly(0), name="long", model=ECHO))
         output(folder, "samethread", "run", "long")
         with closing(Conversations(folder)) as store:
             id = store.find("long").id

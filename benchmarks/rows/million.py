@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 import samethread as st
 from benchmarks.commands import cores_used, duration, launched, line_with, peak_megabytes
 from benchmarks.figures import US, Figure, Target
@@ -49,8 +51,8 @@ def _after_a_run(task: st.Task) -> tuple[st.Task, st.Run]:
     id, conversation, at = f"run_{task.id}", f"c_{task.id}", task.created
     run = st.Run(id, task.id, "echo", "manual", None, at, "the benchmark", conversation)
     return (
-        task._replace(status="ok", run=id, ran=at, turn="1", binding=conversation),
-        run._replace(outcome="ok", phase="accepted", turn="1", ended=at, text="Nothing has."),
+        replace(task, status="ok", run=id, ran=at, turn="1", binding=conversation),
+        replace(run, outcome="ok", phase="accepted", turn="1", ended=at, text="Nothing has."),
     )
 
 

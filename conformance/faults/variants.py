@@ -74,8 +74,8 @@ _VARIANTS = [
         (
             Change(
                 runs.created,
-                "return (live._replace(run=run), ('group', 'start'))",
-                "return live._replace(run=run._replace(phase='opened')), ('group',)",
+                "return (replace(live, run=run), ('group', 'start'))",
+                "return replace(live, run=replace(run, phase='opened')), ('group',)",
             ),
             before(
                 outcomes._binds,

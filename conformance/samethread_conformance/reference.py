@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
 import samethread as st
 from samethread_conformance.stepped import Clock, Loop
 from samethread_conformance.subject import AdapterError, PowerCut, Reaction, as_stored
@@ -201,7 +203,7 @@ class _Process:
             case m.Disable(task):
                 tasks.disable(task)
             case m.Edit(task, spec):
-                tasks.edit(task, **_spec(spec)._asdict())
+                tasks.edit(task, **asdict(_spec(spec)))
             case m.Reset(task):
                 tasks.reset(task)
             case m.Remove(task):
@@ -285,7 +287,7 @@ def _spec(spec: m.Spec) -> st.Spec:
         until=spec.stop_when,
         pause_after=spec.pause_after or 0,
     )
-    return ours if spec.timeout is None else ours._replace(timeout=spec.timeout)
+    return ours if spec.timeout is None else replace(ours, timeout=spec.timeout)
 
 
 def _view(task: st.Task, history: tuple[a.Ran | a.Missed, ...] | None = None) -> a.View:

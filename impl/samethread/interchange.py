@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from samethread import limits
 from samethread.decide.slots import count_from
 from samethread.errors import Invalid
-from samethread.records import Spec, Task
+from samethread.records import TIMEOUT, Spec, Task
 from samethread.schedules import Cron, Once, from_rule, instant, iso, to_rule, zone_name
 
 OURS = "samethread"
@@ -138,7 +138,7 @@ def _spec(theirs: _Fields, ours: _Fields, agent: str | None, zone: str) -> Spec:
         theirs.text("sessionId", required=True) if follows else "",
         theirs.choice("notificationPolicy", "changes", "all"),
         theirs.text("stopWhen", limits.RESULT),
-        ours.get("timeout", lambda seconds: seconds, Spec._field_defaults["timeout"]),
+        ours.get("timeout", lambda seconds: seconds, TIMEOUT),
         ours.get("pauseAfter", _count, 0),
     )
     limits.check_spec(spec)

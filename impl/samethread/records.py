@@ -1,12 +1,15 @@
 """What is stored. Times are seconds since 1970, and an empty text means none.
 
-Records are named tuples because a busy service copies and stores some 100,000 of them a second.
+Records are msgspec structs because a busy service copies some 300,000 of them a second. They form
+no cycles, so the garbage collector need not track them.
 """
 
 import os
 from collections.abc import Iterator
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from samethread.runtime import Access
 from samethread.schedules import Schedule
@@ -17,8 +20,10 @@ Trigger = Literal["", "schedule", "manual"]
 Phase = Literal["opened", "requested", "accepted"]
 Policy = Literal["changes", "all"]
 
+TIMEOUT = 3600.0
 
-class Spec(NamedTuple):
+
+class Spec(Struct, frozen=True, gc=False):
     """What the user asks for."""
 
     name: str
@@ -34,12 +39,12 @@ class Spec(NamedTuple):
     policy: Policy = "changes"
     until: str = ""
     """A follow-up's stop condition."""
-    timeout: float = 3600.0
+    timeout: float = TIMEOUT
     pause_after: int = 0
     """Disable the task after this many runs in a row that did not succeed; 0 for never."""
 
 
-class Task(NamedTuple):
+class Task(Struct, frozen=True, gc=False):
     id: str
     spec: Spec
     created: float
@@ -78,7 +83,7 @@ class Task(NamedTuple):
         return self.enabled and self.anchor > now
 
 
-class Run(NamedTuple):
+class Run(Struct, frozen=True, gc=False):
     id: str
     task: str
     agent: str
@@ -103,7 +108,7 @@ class Run(NamedTuple):
     output_tokens: int | None = None
 
 
-class Missed(NamedTuple):
+class Missed(Struct, frozen=True, gc=False):
     """A stretch of slots that were given up together."""
 
     task: str
@@ -113,7 +118,7 @@ class Missed(NamedTuple):
     at: float
 
 
-class Notice(NamedTuple):
+class Notice(Struct, frozen=True, gc=False):
     id: str
     """The same at every attempt, so that a receiver can drop repeats."""
     task: str
@@ -144,7 +149,7 @@ class Notice(NamedTuple):
         return "\n".join(filter(None, lines))
 
 
-class Request(NamedTuple):
+class Request(Struct, frozen=True, gc=False):
     """What another process asks of the service."""
 
     run: str

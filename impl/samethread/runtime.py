@@ -12,7 +12,7 @@ Any other exception counts as `Uncertain` in `start` and as `Failed` elsewhere.
 from abc import ABC, abstractmethod
 from typing import Any, Literal, Protocol
 
-from attrs import frozen
+from msgspec import Struct
 
 Access = Literal["read", "write"]
 
@@ -33,16 +33,14 @@ class Uncertain(Exception):
     """The turn may have begun."""
 
 
-@frozen
-class Settings:
+class Settings(Struct, frozen=True):
     """The application's settings at one moment. `tools` is whatever the runtime wants back."""
 
     model: str | None = None
     tools: Any = None
 
 
-@frozen
-class Job:
+class Job(Struct, frozen=True):
     """The run on whose behalf a call is made."""
 
     task: str
@@ -52,8 +50,7 @@ class Job:
     wants_report: bool = False
 
 
-@frozen
-class Completion:
+class Completion(Struct, frozen=True):
     """The end of a turn, whoever started it."""
 
     conversation: str
@@ -67,8 +64,7 @@ class Completion:
     output_tokens: int | None = None
 
 
-@frozen
-class Report:
+class Report(Struct, frozen=True):
     """What a follow-up found. `key` stays the same for as long as the finding does."""
 
     result: str

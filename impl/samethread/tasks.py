@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from samethread import limits
 from samethread.clock import Clock, SystemClock
 from samethread.decide import edits, slots
@@ -124,11 +126,11 @@ class Tasks:
 
     def edit(self, task: str, /, **changes: Any) -> Task:
         """Change these fields of the task's `Spec`."""
-        if unknown := changes.keys() - Spec._fields:
+        if unknown := changes.keys() - Spec.__struct_fields__:
             raise Invalid(f"a task has no {', '.join(sorted(unknown))}")
         with self._transaction():
             old, now = self.get(task), self.clock.now()
-            spec = old.spec._replace(**changes)
+            spec = replace(old.spec, **changes)
             limits.check_spec(spec)
             edited, records = edits.edit(old, spec, now, self.store.slots_run(old.id, now))
             self.store.define([edited])
@@ -224,7 +226,7 @@ class Tasks:
         from samethread import interchange
 
         return interchange.write(
-            task._replace(turn=self.run(task.run).turn) if task.status == "running" else task
+            replace(task, turn=self.run(task.run).turn) if task.status == "running" else task
             for task in self.list(limit=None)
         )
 
@@ -238,7 +240,7 @@ class Tasks:
         if task.status != "running":
             return task
         if not task.run or self.store.run(task.run):
-            task = task._replace(run=next(self._run_ids))
+            task = replace(task, run=next(self._run_ids))
         now = self.clock.now()
         self.store.save([edits.imported_run(task, now), Request(task.run, task.id, "cancel", now)])
         return task

@@ -7,6 +7,7 @@ import os
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from samethread import Failed, Notice
 from samethread.cli import channels
@@ -41,7 +42,7 @@ def test_the_command_gets_the_notice_as_data_and_never_as_arguments(cli):
     cli.stand_in("tell", RECORD)
     cli.configure("[notices]\ncommand = ['~/bin/tell', '$HOME']")
     send(cli)
-    send(cli, NOTICE._replace(text="\U0001f600" * 100_000))
+    send(cli, replace(NOTICE, text="\U0001f600" * 100_000))
     told, _ = calls(cli, "tell")
     assert told["argv"] == ["$HOME"] and json.loads(told["stdin"])["text"] == TEXT
     assert told["stdin"].rstrip("\n").isprintable()

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as some
+from msgspec.structs import replace
 
 import samethread as st
 from samethread import interchange
@@ -72,7 +73,7 @@ def test_import_gives_back_what_was_exported(rig):
         copy.import_file(path)
         assert copy.export() == rig.other.export()
         for ours, theirs in zip(rig.other.list(), copy.list(), strict=True):
-            assert ours._replace(imported="") == theirs._replace(imported="")
+            assert replace(ours, imported="") == replace(theirs, imported="")
 
 
 def test_a_service_that_is_up_owns_up_to_an_imported_run(rig):

@@ -1,6 +1,7 @@
 """Runs, through the public API. The conformance kit covers the rules in depth."""
 
 import pytest
+from msgspec.structs import astuple
 
 import samethread as st
 from samethread.schedules import iso
@@ -39,7 +40,7 @@ def test_a_run_keeps_its_answer_warnings_and_usage(rig):
     assert not waiting.done()
     rig.finish(text="42", warnings=("denied: rm",), input_tokens=7, output_tokens=3)
     assert waiting.result() == rig.other.run(run)
-    assert waiting.result()[-4:] == ("42", ("denied: rm",), 7, 3)
+    assert astuple(waiting.result())[-4:] == ("42", ("denied: rm",), 7, 3)
     assert rig.notices[0].body == "42\ndenied: rm"
     assert rig.agent.made("create") == [("t", "small")]
     assert rig.agent.made("release") == [(run,)]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import asdict, replace
 
 import samethread as st
 
@@ -28,7 +29,7 @@ def test_edits_keep_or_clear_the_binding(rig):
     rig.finish()
     rig.wait(60)
     before = rig.other.get("t")
-    assert rig.other.edit("t", **before.spec._asdict()) == before
+    assert rig.other.edit("t", **asdict(before.spec)) == before
     assert rig.other.edit("t", prompt="Other.", name="New").binding == "c1"
     assert rig.other.edit("new", schedule=st.Every(5, "UTC")).due == rig.clock.now() + 300
     assert rig.other.edit("t", workspace="/elsewhere").binding == ""
@@ -54,7 +55,7 @@ def test_a_name_must_pick_out_one_task(rig):
 def test_one_bad_spec_adds_nothing(rig, fields):
     good = st.Spec("a", "p", st.Every(5, "UTC"))
     with pytest.raises(st.Invalid):
-        rig.other.add_all([good, good._replace(**fields)])
+        rig.other.add_all([good, replace(good, **fields)])
     assert rig.other.count() == 0
 
 

@@ -4,6 +4,7 @@ from contextlib import closing
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 import samethread as st
 from samethread.store import Transaction
@@ -27,7 +28,7 @@ RUN = {
 
 def varied(random, record, values):
     fields = random.sample(sorted(values), random.randint(0, 2))
-    return record._replace(**{field: random.choice(values[field]) for field in fields})
+    return replace(record, **{field: random.choice(values[field]) for field in fields})
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
-import attrs
+import msgspec
 
 from samethread.testing import Rig
 
@@ -199,7 +199,7 @@ class ServedRig(Rig):
         self.server.say(text)
 
     def report(self, report):
-        self.server.say(json.dumps(attrs.asdict(report)))
+        self.server.say(json.dumps(msgspec.structs.asdict(report)))
 
     def fail(self):
         self.server.fail()

@@ -2,6 +2,8 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 import samethread as st
 from samethread.decide import slots
 from samethread.service.batch import Batch
@@ -20,7 +22,7 @@ def _after_owning_up(change):
 
 
 def replays_interrupted_slots():
-    _after_owning_up(lambda task, run: task._replace(enabled=True, due=run.slot))
+    _after_owning_up(lambda task, run: replace(task, enabled=True, due=run.slot))
     take = slots.take_slot
 
     def broken(task, now, *rest):
@@ -30,7 +32,7 @@ def replays_interrupted_slots():
 
 
 def unbinds_after_a_crash():
-    _after_owning_up(lambda task, run: task._replace(binding=""))
+    _after_owning_up(lambda task, run: replace(task, binding=""))
 
 
 def calls_before_saving():

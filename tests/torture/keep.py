@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import attrs
+import msgspec
 
 import samethread as st
 from samethread.agents.local import database
@@ -36,8 +37,8 @@ def restore(source, path):
 
 def plain(value):
     """As JSON has it, with the names of the fields."""
-    if hasattr(value, "_asdict"):
-        return plain(value._asdict())
+    if isinstance(value, msgspec.Struct):
+        return plain(msgspec.structs.asdict(value))
     if attrs.has(type(value)):
         return {"type": type(value).__name__, **plain(attrs.asdict(value, recurse=False))}
     if isinstance(value, dict):

@@ -7,6 +7,7 @@ from contextlib import closing
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 import samethread as st
 from samethread.store import file
@@ -160,7 +161,7 @@ def root_of(folder, table):
 @pytest.mark.parametrize("table", ["tasks", "tasks_due", "runs", "notices"])
 def test_a_service_stops_at_the_first_damaged_page_of_a_large_store(rig, table):
     rig.add()
-    rig.other.add_all([SPEC._replace(prompt="p" * (READ_WHOLE // 5))] * 5)
+    rig.other.add_all([replace(SPEC, prompt="p" * (READ_WHOLE // 5))] * 5)
     rig.other.close()
     overwrite(rig.folder / DB, root_of(rig.folder, table), bytes(PAGE))
     before = contents(rig.folder)[DB]

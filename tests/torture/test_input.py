@@ -8,6 +8,7 @@ from unicodedata import normalize
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as some
+from msgspec.structs import replace
 
 import samethread as st
 from samethread import limits
@@ -64,7 +65,7 @@ AWKWARD = "'); DROP TABLE tasks; --\0\r\n\x1b[2J\ufeff%_\\\"\u2028\U0001f600"
 @pytest.mark.parametrize("field", TEXTS)
 def test_text_stays_text_up_to_its_limit_and_is_refused_past_it(tasks, tmp_path, field):
     longest = AWKWARD.ljust(TEXTS[field], "é")
-    task = tasks.add(st.Spec("t", "p", EVERY)._replace(**{field: longest}))
+    task = tasks.add(replace(st.Spec("t", "p", EVERY), **{field: longest}))
     with pytest.raises(st.Invalid, match=f"at most {TEXTS[field]:,} characters"):
         tasks.edit(task.id, **{field: longest + "x"})
     assert tasks.get(task.spec.name) == task

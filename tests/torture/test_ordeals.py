@@ -1,6 +1,7 @@
 """The short torture, and that its judge can fail."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.torture import ordeals
 from tests.torture.broken import BROKEN
@@ -32,7 +33,7 @@ def forgeries(evidence):
     at, later = start["at"], {**start, "at": start["at"] + 1}
 
     def with_run(old, **fields):
-        return {"runs": [each._replace(**fields) if each is old else each for each in runs]}
+        return {"runs": [replace(each, **fields) if each is old else each for each in runs]}
 
     def with_event(new):
         return {"events": sorted([*events, new], key=lambda event: event["at"])}
@@ -50,7 +51,7 @@ def forgeries(evidence):
     yield "no_slot_runs_twice", "before its time", with_run(run, slot=at + 1)
     yield slots, "neither ran", {"missed": []}
     yield slots, "twice", {"missed": [*missed, missed[0]]}
-    yield slots, "miscounts", {"missed": [missed[0]._replace(slots=0), *missed[1:]]}
+    yield slots, "miscounts", {"missed": [replace(missed[0], slots=0), *missed[1:]]}
     yield slots, "not due", with_run(run, slot=run.slot + 1)
     yield edits, "wrong prompt", with_act("edit", run.task, at - 0.002, at - 0.001, "new")
     yield edits, "ends with", with_act("edit", edited, 2e9, 2e9, "new")

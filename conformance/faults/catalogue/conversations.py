@@ -99,10 +99,10 @@ FAULTS = [
         "Gives up the old conversation although its replacement could not be created.",
         before(
             outcomes._settle,
-            "settled = task._replace(",
+            "settled = replace(task",
             """
             if run.text.startswith('Could not create'):
-                task = task._replace(binding='')
+                task = replace(task, binding='')
             """,
         ),
     ),
@@ -115,7 +115,7 @@ FAULTS = [
             "now = ",
             """
             idle = [task for task in self._store.tasks('all', 0, None) if task.status != 'running']
-            self._store.save([task._replace(binding='') for task in idle])
+            self._store.save([task.__replace__(binding='') for task in idle])
             """,
         ),
     ),

@@ -84,7 +84,7 @@ FAULTS = [
             "now = ",
             """
             tasks = self._store.tasks('all', 0, None)
-            self._store.save([task._replace(key='') for task in tasks])
+            self._store.save([task.__replace__(key='') for task in tasks])
             """,
         ),
     ),

@@ -46,7 +46,7 @@ FAULTS = [
         Change(
             Courier._deliver,
             "self._notify(notice)",
-            "self._notify(notice._replace(id=f'{notice.id} at {self._clock.now()}'))",
+            "self._notify(notice.__replace__(id=f'{notice.id} at {self._clock.now()}'))",
         ),
     ),
     fault(

@@ -32,8 +32,8 @@ FAULTS = [
         "Clears the binding when the name changes.",
         Change(
             edits.edit,
-            "task._replace(spec=spec)",
-            "task._replace(spec=spec, binding=task.binding if spec.name == task.spec.name else '')",
+            "replace(task, spec=spec)",
+            "replace(task, spec=spec, binding=task.binding if spec.name == task.spec.name else '')",
         ),
     ),
     fault(
@@ -55,7 +55,7 @@ FAULTS = [
         Change(
             Tasks.remove,
             "self.store.remove(old.id)",
-            "self.store.save([old._replace(enabled=False, due=None)])",
+            "self.store.save([replace(old, enabled=False, due=None)])",
         ),
     ),
     fault(

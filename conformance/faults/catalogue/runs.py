@@ -144,7 +144,7 @@ FAULTS = [
             "if stopped or",
             """
             if stopped == UNCERTAIN:
-                settled = settled._replace(due=task.due)
+                settled = replace(settled, due=task.due)
             """,
         ),
     ),

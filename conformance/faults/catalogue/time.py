@@ -25,7 +25,7 @@ FAULTS = [
         "disabled-task-runs",
         r.DUE_RUNS_ONCE,
         "Leaves a task that the user disables in the index of due tasks.",
-        Change(Tasks.disable, "slots.disable", "lambda old, _: (old._replace(enabled=False), [])"),
+        Change(Tasks.disable, "slots.disable", "lambda old, _: (replace(old, enabled=False), [])"),
     ),
     fault(
         "catch-up-off-by-one",

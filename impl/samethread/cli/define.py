@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from samethread import limits, phrases
 from samethread.cli import home, remarks, screen, views
@@ -98,7 +99,7 @@ def edit(task: str, schedule: str | None, tz: str | None, as_json: bool, **optio
             )
         if not changes:
             raise click.UsageError("Give an option that says what to change.")
-        spec, warnings = home.vet(tasks, old.spec._replace(**changes), old)
+        spec, warnings = home.vet(tasks, replace(old.spec, **changes), old)
         # Only the given fields are written, so that another process's edit stands.
         new = tasks.edit(old.id, **{field: getattr(spec, field) for field in changes})
         if old.binding and not old.spec.target and not new.binding:

@@ -7,6 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from samethread import agents, limits
 from samethread.agents.report import SCHEDULED_RUN
 from samethread.errors import Invalid, Refused
@@ -96,16 +98,16 @@ def vet(tasks: Tasks, spec: Spec, old: Task | None = None) -> tuple[Spec, list[s
     limits.check_spec(spec)
     changed = {
         field
-        for field in Spec._fields
+        for field in Spec.__struct_fields__
         if old is None or getattr(spec, field) != getattr(old.spec, field)
     }
     if "name" in changed:
-        spec = spec._replace(name=spec.name.strip())
+        spec = replace(spec, name=spec.name.strip())
         namesakes = [*tasks.store.named(spec.name, 2), tasks.store.task(spec.name)]
         if any(task and not (old and task.id == old.id) for task in namesakes):
             raise Invalid(f"a task is already called {spec.name!r}")
     if "workspace" in changed and spec.workspace:
-        spec = spec._replace(workspace=os.path.abspath(os.path.expanduser(spec.workspace)))
+        spec = replace(spec, workspace=os.path.abspath(os.path.expanduser(spec.workspace)))
         if not os.path.isdir(spec.workspace):
             raise Invalid(f"the workspace {spec.workspace} is not a folder")
     missing = _not_installed(spec) if "agent" in changed else []
@@ -156,7 +158,7 @@ def _with_target(spec: Spec) -> tuple[Spec, list[str]]:
         raise Invalid(f"cannot follow {spec.target!r}: {error}; see `{listing}`") from None
     except Failed as error:
         return spec, [f"The conversation could not be checked, and is taken as an id: {error}"]
-    return spec._replace(target=id), []
+    return replace(spec, target=id), []
 
 
 async def _find(runtime: agents.Agent, name: str) -> str:

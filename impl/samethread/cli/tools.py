@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from msgspec.structs import replace
 from pydantic import Field
 
 from samethread import limits, phrases
@@ -45,7 +46,7 @@ def server(agent: str) -> MCPServer[Any]:
             when = phrases.schedule(schedule, tz, tasks.clock.now())
             spec = Spec(name, prompt, when, agent, workspace=workspace)
             spec, warnings = home.vet(
-                tasks, spec._replace(target=follow, until=until, policy=notify)
+                tasks, replace(spec, target=follow, until=until, policy=notify)
             )
             task = tasks.add(spec)
             return {

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from samethread import phrases, schedules
 from samethread.cli.home import conversation
 from samethread.decide.slots import slot_after
@@ -29,7 +31,7 @@ def task(task: Task) -> Json:
     spec = task.spec
     return {
         "id": task.id,
-        **spec._asdict(),
+        **asdict(spec),
         "schedule": phrases.words(spec.schedule),
         "zone": spec.schedule.zone,
         "created": time(task.created),
@@ -48,13 +50,13 @@ def task(task: Task) -> Json:
 
 
 def run(run: Run) -> Json:
-    return run._asdict() | {name: time(getattr(run, name)) for name in ("slot", "opened", "ended")}
+    return asdict(run) | {name: time(getattr(run, name)) for name in ("slot", "opened", "ended")}
 
 
 def missed(missed: Missed) -> Json:
     times = {name: time(getattr(missed, name)) for name in ("first", "last", "at")}
-    return {**missed._asdict(), **times, "outcome": "missed"}
+    return {**asdict(missed), **times, "outcome": "missed"}
 
 
 def notice(notice: Notice) -> Json:
-    return notice._asdict() | {"at": time(notice.at), "title": notice.title, "body": notice.body}
+    return asdict(notice) | {"at": time(notice.at), "title": notice.title, "body": notice.body}

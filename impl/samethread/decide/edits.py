@@ -1,5 +1,7 @@
 """What the user changes."""
 
+from msgspec.structs import replace
+
 from samethread.calendar import next_slot
 from samethread.decide.slots import Writes, count_from, give_up, require_idle
 from samethread.records import Phase, Record, Run, Spec, Task
@@ -13,19 +15,19 @@ def add(id: str, spec: Spec, now: float, enabled: bool) -> Task:
 def edit(task: Task, spec: Spec, now: float, spent: tuple[float, ...]) -> Writes:
     """`spent` holds the slots after `now` that already ran."""
     require_idle(task)
-    edited = task._replace(spec=spec)
+    edited = replace(task, spec=spec)
     records: list[Record] = []
     if spec.schedule != task.spec.schedule:
         records = give_up(task, now, now)
-        edited = count_from(edited._replace(origin=now, spent=spent), now)
+        edited = count_from(replace(edited, origin=now, spent=spent), now)
     if _place(spec) != _place(task.spec):
-        edited = edited._replace(binding="", home=None, result="", key="", busy=False)
+        edited = replace(edited, binding="", home=None, result="", key="", busy=False)
     return edited, records
 
 
 def reset(task: Task) -> Writes:
     require_idle(task)
-    return task._replace(binding="", home=None), []
+    return replace(task, binding="", home=None), []
 
 
 def imported_run(task: Task, now: float) -> Run:
@@ -33,7 +35,7 @@ def imported_run(task: Task, now: float) -> Run:
     phase: Phase = "accepted" if task.turn else "requested"
     conversation = task.spec.target or task.binding
     run = Run(task.run, task.id, task.spec.agent, "", None, task.ran or now, "", conversation)
-    return run._replace(phase=phase, turn=task.turn)
+    return replace(run, phase=phase, turn=task.turn)
 
 
 def _place(spec: Spec) -> tuple[str, str, str]:

@@ -3,6 +3,8 @@
 `task` is read in the transaction that saves the result, so the user's changes meanwhile stand.
 """
 
+from msgspec.structs import replace
+
 from samethread.decide.runs import Live
 from samethread.decide.slots import Writes, disable
 from samethread.records import Notice, Record, Task
@@ -21,7 +23,7 @@ def touches_task(live: Live) -> bool:
 def apply(task: Task, live: Live, now: float) -> Writes:
     if _binds(live):
         binding = task.binding if task.spec.target else live.run.conversation
-        task = task._replace(binding=binding, home=live.home)
+        task = replace(task, binding=binding, home=live.home)
     if live.run.outcome == "running":
         return task, []
     return _settle(task, live, now)
@@ -36,7 +38,8 @@ def _binds(live: Live) -> bool:
 
 def _settle(task: Task, live: Live, now: float) -> Writes:
     run, ok = live.run, live.run.outcome == "ok"
-    settled = task._replace(
+    settled = replace(
+        task,
         status=run.outcome,
         turn=run.turn,
         error="" if ok else run.text,
@@ -44,12 +47,12 @@ def _settle(task: Task, live: Live, now: float) -> Writes:
         busy=live.busy,
     )
     if ok and live.report:
-        settled = settled._replace(result=live.report.result, key=live.report.key)
+        settled = replace(settled, result=live.report.result, key=live.report.key)
     records: list[Record] = []
     stopped = _reason_to_stop(settled, live)
     if stopped:
         complete = task.complete or stopped == COMPLETE
-        settled, records = disable(settled._replace(stopped=stopped, complete=complete), now)
+        settled, records = disable(replace(settled, stopped=stopped, complete=complete), now)
     if stopped or _is_news(task, settled):
         records.append(_notice(live, stopped, now))
     return settled, records

@@ -4,7 +4,10 @@ The service saves `Live.run` whenever that changes, before it makes the calls. I
 to a run that has an outcome. `now` is the wall clock, and `elapsed` the monotonic one.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from samethread.records import Outcome, Run, Task
 from samethread.runtime import Busy, Completion, Failed, NotEligible, Report
@@ -15,7 +18,7 @@ EARLY_KEPT = 1000
 """Completions that are remembered while a receipt is awaited, so that a flood fills no memory."""
 
 
-class Live(NamedTuple):
+class Live(Struct, frozen=True, gc=False):
     """An open run, with what a crash may lose."""
 
     run: Run
@@ -49,13 +52,13 @@ def found(live: Live) -> Step:
 
 
 def resumed(live: Live) -> Step:
-    return live._replace(run=live.run._replace(phase="requested")), ("start",)
+    return replace(live, run=replace(live.run, phase="requested")), ("start",)
 
 
 def created(live: Live, conversation: str) -> Step:
     old = live.run.conversation
-    run = live.run._replace(phase="requested", conversation=conversation, replaced=old)
-    return live._replace(run=run), ("group", "start")
+    run = replace(live.run, phase="requested", conversation=conversation, replaced=old)
+    return replace(live, run=run), ("group", "start")
 
 
 def call_failed(live: Live, call: Call, error: BaseException, text: str, now: float) -> Step:
@@ -66,7 +69,7 @@ def call_failed(live: Live, call: Call, error: BaseException, text: str, now: fl
     if call == "start" and not gone and not isinstance(error, Failed):
         return end(live, "uncertain", f"The request for a turn got no answer: {text}", now)
     busy = isinstance(error, Busy)
-    return end(live._replace(busy=busy), "failed", f"{_FAILURES[call]}: {text}", now)
+    return end(replace(live, busy=busy), "failed", f"{_FAILURES[call]}: {text}", now)
 
 
 _FAILURES = {
@@ -78,7 +81,7 @@ _FAILURES = {
 
 
 def receipt(live: Live, turn: str, now: float) -> Step:
-    accepted = live._replace(run=live.run._replace(phase="accepted", turn=turn))
+    accepted = replace(live, run=replace(live.run, phase="accepted", turn=turn))
     for completion in live.early:
         if completion.turn == turn:
             return _finish(accepted, completion, now)
@@ -90,7 +93,7 @@ def completed(live: Live, completion: Completion, now: float) -> Step:
     if completion.conversation != run.conversation:
         return live, ()
     if run.phase == "requested":
-        return live._replace(early=(*live.early, completion)[-EARLY_KEPT:]), ()
+        return replace(live, early=(*live.early, completion)[-EARLY_KEPT:]), ()
     if run.phase == "accepted" and completion.turn == run.turn:
         return _finish(live, completion, now)
     return live, ()
@@ -104,7 +107,7 @@ def accepts_report(live: Live, conversation: str) -> bool:
 
 
 def reported(live: Live, report: Report) -> Step:
-    return live._replace(report=report), ()
+    return replace(live, report=report), ()
 
 
 def stop(live: Live, why: str, now: float, grace_ends: float) -> Step:
@@ -113,13 +116,13 @@ def stop(live: Live, why: str, now: float, grace_ends: float) -> Step:
         return live, ()
     if live.run.phase == "opened":
         return end(live, "failed", f"{why} No turn was requested.", now)
-    stopping = live._replace(stopping=why, deadline=grace_ends)
+    stopping = replace(live, stopping=why, deadline=grace_ends)
     return stopping, ("interrupt",) if live.run.phase == "accepted" else ()
 
 
 def withheld(live: Live, now: float) -> Step:
     """The stop came while the request for a turn was waiting for its commit."""
-    unsent = live._replace(run=live.run._replace(phase="opened"))
+    unsent = replace(live, run=replace(live.run, phase="opened"))
     return end(unsent, "failed", f"{live.stopping} No turn was requested.", now)
 
 
@@ -142,12 +145,13 @@ def orphaned(task: Task, run: Run, now: float) -> Live:
 
 
 def end(live: Live, outcome: Outcome, text: str, now: float) -> Step:
-    return live._replace(run=live.run._replace(outcome=outcome, text=text, ended=now)), ()
+    return replace(live, run=replace(live.run, outcome=outcome, text=text, ended=now)), ()
 
 
 def _finish(live: Live, completion: Completion, now: float) -> Step:
     outcome, text = _verdict(live, completion)
-    run = live.run._replace(
+    run = replace(
+        live.run,
         outcome=outcome,
         text=text,
         ended=now,
@@ -155,7 +159,7 @@ def _finish(live: Live, completion: Completion, now: float) -> Step:
         input_tokens=completion.input_tokens,
         output_tokens=completion.output_tokens,
     )
-    return live._replace(run=run), ()
+    return replace(live, run=run), ()
 
 
 def _verdict(live: Live, completion: Completion) -> tuple[Outcome, str]:

@@ -1,5 +1,7 @@
 """Which slot runs, which are missed, and how a run opens."""
 
+from msgspec.structs import replace
+
 from samethread.calendar import next_slot, span
 from samethread.errors import Refused
 from samethread.records import Missed, Notice, Record, Run, Task, Trigger
@@ -21,7 +23,8 @@ def slot_after(task: Task, after: float) -> float | None:
 
 
 def count_from(task: Task, anchor: float) -> Task:
-    return task._replace(
+    return replace(
+        task,
         anchor=anchor,
         due=slot_after(task, anchor) if task.enabled else None,
         spent=tuple([slot for slot in task.spent if slot > anchor]),
@@ -53,14 +56,14 @@ def give_up(task: Task, until: float, now: float) -> list[Record]:
 
 
 def disable(task: Task, now: float) -> Writes:
-    return task._replace(enabled=False, due=None), give_up(task, now, now)
+    return replace(task, enabled=False, due=None), give_up(task, now, now)
 
 
 def enable(task: Task, now: float, spent: tuple[float, ...]) -> Writes:
     """`spent` holds the slots after `now` that already ran."""
     if task.enabled:
         return task, []
-    fresh = task._replace(enabled=True, stopped="", complete=False, failures=0, spent=spent)
+    fresh = replace(task, enabled=True, stopped="", complete=False, failures=0, spent=spent)
     return count_from(fresh, now), []
 
 
@@ -69,7 +72,7 @@ def take_slot(task: Task, now: float, run: str, owner: str) -> tuple[Writes, Run
     slots = overdue(task, now, now)
     assert slots, "the store hands out only tasks that are due"
     once = isinstance(task.spec.schedule, Once)
-    moved = count_from(task._replace(enabled=False, stopped=USED_UP) if once else task, now)
+    moved = count_from(replace(task, enabled=False, stopped=USED_UP) if once else task, now)
     if now - slots.last <= CATCH_UP:
         moved, opened = _open(moved, "schedule", slots.last, now, run, owner)
         return (moved, [*give_up(task, before(slots.last), now), opened]), opened
@@ -77,7 +80,7 @@ def take_slot(task: Task, now: float, run: str, owner: str) -> tuple[Writes, Run
     if once:
         name = task.spec.name
         records.append(Notice(f"n_{run}", task.id, name, now, "missed", TOO_OLD, stopped=USED_UP))
-    return (moved._replace(status="missed", error=TOO_OLD), records), None
+    return (replace(moved, status="missed", error=TOO_OLD), records), None
 
 
 def run_now(task: Task, now: float, run: str, owner: str) -> tuple[Task, Run]:
@@ -100,6 +103,6 @@ def _open(
 ) -> tuple[Task, Run]:
     conversation = task.spec.target or task.binding
     return (
-        task._replace(status="running", run=run, ran=now, turn="", error=""),
+        replace(task, status="running", run=run, ran=now, turn="", error=""),
         Run(run, task.id, task.spec.agent, trigger, slot, now, owner, conversation),
     )

@@ -161,7 +161,7 @@ class SqliteStore:
         return self._decode(rows.to_run, self._newest("runs", task, limit))
 
     def missed(self, task: str | None, limit: int | None) -> list[Missed]:
-        return [Missed._make(row[:-1]) for row in self._newest("missed", task, limit)]
+        return [Missed(*row[:-1]) for row in self._newest("missed", task, limit)]
 
     def slots_run(self, task: str, after: float) -> tuple[float, ...]:
         sql = "SELECT slot FROM runs WHERE task = ? AND slot > ? ORDER BY slot"
@@ -176,7 +176,7 @@ class SqliteStore:
         return int(self._sql("SELECT count(*) FROM notices")[0][0])
 
     def requests(self) -> list[Request]:
-        return list(map(Request._make, self._sql("SELECT * FROM requests ORDER BY rowid")))
+        return [Request(*row) for row in self._sql("SELECT * FROM requests ORDER BY rowid")]
 
     def claim(self, owner: str, manual: bool) -> bool:
         return self._locks.claim(owner, manual)

@@ -9,8 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import compress
-from operator import is_not, itemgetter
+from operator import attrgetter, is_not
 from typing import Any
+
+from msgspec.structs import astuple
 
 from samethread.records import Missed, Notice, Record, Request, Run, Task
 from samethread.store import rows
@@ -32,10 +34,10 @@ def _update(table: str, columns: Iterable[str]) -> str:
 
 _WHOLE: dict[type, Statement] = {
     Task: (_update("tasks", rows.STATE), lambda task: (*rows.of_state(task), task.id)),
-    Run: (insert("runs", Run._fields, rows.PROGRESS), rows.of_run),
-    Missed: (insert("missed", Missed._fields), tuple),
-    Notice: (insert("notices", Notice._fields), rows.of_notice),
-    Request: (insert("requests", Request._fields), tuple),
+    Run: (insert("runs", Run.__struct_fields__, rows.PROGRESS), rows.of_run),
+    Missed: (insert("missed", Missed.__struct_fields__), astuple),
+    Notice: (insert("notices", Notice.__struct_fields__), rows.of_notice),
+    Request: (insert("requests", Request.__struct_fields__), astuple),
 }
 
 
@@ -45,10 +47,10 @@ def _statement(kind: type[Task | Run], changed: bytes) -> Statement:
     if not changed:
         return _WHOLE[kind]
     table, written = ("tasks", rows.STATE) if kind is Task else ("runs", rows.PROGRESS)
-    columns = [field for field in compress(kind._fields, changed) if field in written]
+    columns = [field for field in compress(kind.__struct_fields__, changed) if field in written]
     if not columns or not rows.LISTS.isdisjoint(columns):
         return _WHOLE[kind]
-    return _update(table, columns), itemgetter(*map(kind._fields.index, columns), 0)
+    return _update(table, columns), attrgetter(*columns, "id")
 
 
 class Writer:
@@ -80,7 +82,8 @@ def _by_change(records: list[Any], known: dict[str, Any], status: str) -> dict[b
     """Groups records by which fields are new, and remembers those that are running."""
     groups: defaultdict[bytes, list[Any]] = defaultdict(list)
     for id, record in {record.id: record for record in records}.items():
-        groups[bytes(map(is_not, known.pop(id, ()), record))].append(record)
+        old = known.pop(id, None)
+        groups[bytes(map(is_not, astuple(old), astuple(record))) if old else b""].append(record)
         if getattr(record, status) == "running":
             known[id] = record
     return groups

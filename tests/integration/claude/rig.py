@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from uuid import uuid4
 
-import attrs
 import claude_agent_sdk as sdk
+import msgspec
 
 from samethread.agents.claude import Claude
 from samethread.testing import driving, until
@@ -132,7 +132,7 @@ class ClaudeRig(ServedRig):
             return await driver.run(text, conversation, **job)
 
     def report(self, report):
-        self.server.call("StructuredOutput", attrs.asdict(report))
+        self.server.call("StructuredOutput", msgspec.structs.asdict(report))
 
     def fail(self):
         self.server.fail(500)  # A 400 is tried again in another form, even with retries off.
