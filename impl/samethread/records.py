@@ -1,7 +1,8 @@
 """What is stored. Times are seconds since 1970, and an empty text means none.
 
-Records are msgspec structs because a busy service copies some 300,000 of them a second. They form
-no cycles, so the garbage collector need not track them.
+Records are msgspec structs because a busy service copies some 200,000 of them a second. They form
+no cycles, so the garbage collector need not track them. The order of their fields is part of the
+store's format.
 """
 
 import os
@@ -57,12 +58,14 @@ class Task(Struct, frozen=True, gc=False):
     enabled: bool = True
     due: float | None = None
     """The first slot that is still to be used, if the task is enabled and has one."""
+    status: Status = ""
+    stopped: str = ""
+    """Why the task disabled itself."""
     spent: tuple[float, ...] = ()
     """Slots after the anchor that already ran, before the clock was set back."""
     binding: str = ""
     home: str | None = None
     """The runtime's home when the binding or target was last used, if it ever was."""
-    status: Status = ""
     run: str = ""
     """The latest run."""
     ran: float | None = None
@@ -70,8 +73,6 @@ class Task(Struct, frozen=True, gc=False):
     error: str = ""
     result: str = ""
     key: str = ""
-    stopped: str = ""
-    """Why the task disabled itself."""
     failures: int = 0
     complete: bool = False
     """Whether the stop condition has been met since the task was last enabled."""

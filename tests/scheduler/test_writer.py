@@ -13,6 +13,8 @@ TASK = {
     "status": ["running", "running", "running", "ok"],
     "enabled": [True, False],
     "due": [None, 1.0, 2.0],
+    "anchor": [1.0, 2.0],
+    "stopped": ["", "why"],
     "spent": [(), (5.0,)],
     "home": [None, "", "here"],
     "busy": [True, False],

@@ -100,7 +100,7 @@ def make_store(folder):
             run["owner"] = "a service"
         export = rig.other.export()
     with closing(sqlite3.connect(folder / "samethread.db")) as db:
-        db.executescript("UPDATE runs SET owner = 'a service'")
+        db.executescript("UPDATE runs SET record = json_set(record, '$[6]', 'a service')")
     sql = dump(folder / "samethread.db")
     return {"store.sql": sql, "records.json": _json(records), "export.json": export}
 

@@ -175,12 +175,24 @@ def test_a_service_stops_at_the_first_damaged_page_of_a_large_store(rig, table):
 
 
 @pytest.mark.parametrize("value", ["'{'", "'[]'", "'{}'", "NULL", "CAST(x'ff' AS TEXT)"])
-def test_a_record_that_cannot_be_read_names_the_store(tmp_path, value):
+@pytest.mark.parametrize(
+    ("table", "column", "read"),
+    [
+        ("tasks", "schedule", st.Tasks.list),
+        ("tasks", "terms", st.Tasks.list),
+        ("tasks", "state", st.Tasks.list),
+        ("runs", "record", st.Tasks.runs),
+        ("notices", "record", st.Tasks.undelivered),
+    ],
+)
+def test_a_record_that_cannot_be_read_names_the_store(tmp_path, table, column, read, value):
     with st.Tasks.open(tmp_path) as tasks, closing(sqlite3.connect(tmp_path / DB)) as db:
-        tasks.add(SPEC)
-        db.executescript(f"UPDATE tasks SET schedule = {value}")
+        id = tasks.add(SPEC).id
+        run = st.Run("r", id, "", "manual", None, 1.0, "", "")
+        tasks.store.save([run, st.Notice("n", id, "t", 1.0, "ok", "")])
+        db.executescript(f"UPDATE {table} SET {column} = {value}")
         with pytest.raises(st.Damaged, match=r"samethread\.db is damaged"):
-            tasks.list()
+            read(tasks)
 
 
 @pytest.mark.parametrize("name", [DB, WAL])

@@ -74,6 +74,14 @@ def test_text_stays_text_up_to_its_limit_and_is_refused_past_it(tasks, tmp_path,
         assert other.import_file(tmp_path / "export.json")[0].spec == task.spec
 
 
+def test_a_librarys_own_kind_of_text_is_stored_as_text(tasks):
+    class Marked(str):
+        pass
+
+    task = tasks.add(st.Spec(Marked("t"), Marked(AWKWARD), EVERY))
+    assert tasks.get("t") == task
+
+
 def test_a_file_past_the_limit_is_refused_unread(tasks, tmp_path):
     with (tmp_path / "big.json").open("wb") as sparse:
         sparse.truncate(limits.FILE_BYTES + 1)

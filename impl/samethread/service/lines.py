@@ -44,6 +44,7 @@ class Line:
         """Those without an outcome. No event reaches any other."""
         self._in_turn: dict[str, list[OpenRun]] = {}
         self._cut = False
+        self._loop = asyncio.get_running_loop()
         # Calls that a runtime leaves at their default do nothing, and need no task.
         self._groups = type(runtime).group is not Runtime.group
         self._releases = type(runtime).release is not Runtime.release
@@ -84,9 +85,9 @@ class Line:
 
     def send(self, run: OpenRun, call: Call) -> None:
         if call != "group":
-            run.calls.append(asyncio.create_task(self._call(run, call)))
+            run.calls.append(self._loop.create_task(self._call(run, call)))
         elif self._groups:
-            run.grouping = asyncio.create_task(self._call(run, call))
+            run.grouping = self._loop.create_task(self._call(run, call))
 
     def release(self, run: OpenRun) -> None:
         """The run's outcome is saved. Only its request for a group may still finish."""
@@ -94,7 +95,7 @@ class Line:
         if run.grouping and not run.grouping.done():
             pending.append(self._watch(run.grouping, self._grace))
         if self._releases:
-            self._watch(asyncio.create_task(self._release(run.job, pending)), 2 * self._grace)
+            self._watch(self._loop.create_task(self._release(run.job, pending)), 2 * self._grace)
 
     def tick(self, elapsed: float) -> None:
         for task in [task for task, deadline in self.chores.items() if deadline <= elapsed]:
@@ -109,7 +110,7 @@ class Line:
         self.tick(float("inf"))
 
     def close(self) -> asyncio.Task[None]:
-        return asyncio.create_task(_heedless("close", self.runtime.close))
+        return self._loop.create_task(_heedless("close", self.runtime.close))
 
     def _watch(self, task: asyncio.Task[None], patience: float) -> asyncio.Task[None]:
         self.chores[task] = self._clock.monotonic() + patience

@@ -27,12 +27,8 @@ BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 CREATE TABLE tasks (
-    id TEXT NOT NULL UNIQUE, name TEXT, prompt TEXT, schedule TEXT, agent TEXT, model TEXT,
-    workspace TEXT, access TEXT, target TEXT, policy TEXT, until TEXT, timeout REAL,
-    pause_after INTEGER, created REAL, imported TEXT, origin REAL, anchor REAL, enabled INTEGER,
-    due REAL, spent TEXT, binding TEXT, home TEXT, status TEXT, run TEXT, ran REAL, turn TEXT,
-    error TEXT, result TEXT, key TEXT, stopped TEXT, failures INTEGER, complete INTEGER,
-    busy INTEGER, folded TEXT, position INTEGER PRIMARY KEY
+    anchor REAL, enabled INTEGER, due REAL, status TEXT, stopped TEXT, state TEXT,
+    id TEXT NOT NULL UNIQUE, folded TEXT, schedule TEXT, terms TEXT, position INTEGER PRIMARY KEY
 );
 CREATE INDEX tasks_named ON tasks (folded);
 CREATE INDEX tasks_due ON tasks (due) WHERE due IS NOT NULL AND status != 'running';
@@ -40,20 +36,14 @@ CREATE INDEX tasks_unsettled ON tasks (status) WHERE status = 'running' OR statu
 CREATE INDEX tasks_stopped ON tasks (enabled) WHERE stopped != '';
 CREATE INDEX tasks_anchored ON tasks (anchor) WHERE enabled;
 CREATE TABLE runs (
-    id TEXT NOT NULL UNIQUE, task TEXT, agent TEXT, trigger TEXT, slot REAL, opened REAL,
-    owner TEXT, conversation TEXT, outcome TEXT, phase TEXT, turn TEXT, replaced TEXT, ended REAL,
-    text TEXT, warnings TEXT, input_tokens INTEGER, output_tokens INTEGER,
-    position INTEGER PRIMARY KEY
+    id TEXT NOT NULL UNIQUE, task TEXT, slot REAL, record TEXT, position INTEGER PRIMARY KEY
 );
 CREATE INDEX runs_of_task ON runs (task);
 CREATE TABLE missed (
     task TEXT, first REAL, last REAL, slots INTEGER, at REAL, position INTEGER PRIMARY KEY
 );
 CREATE INDEX missed_of_task ON missed (task);
-CREATE TABLE notices (
-    id TEXT, task TEXT, name TEXT, at REAL, outcome TEXT, text TEXT, run TEXT, conversation TEXT,
-    replaced TEXT, stopped TEXT, warnings TEXT, position INTEGER PRIMARY KEY AUTOINCREMENT
-);
+CREATE TABLE notices (record TEXT, position INTEGER PRIMARY KEY AUTOINCREMENT);
 CREATE TABLE requests (run TEXT, task TEXT, kind TEXT, at REAL);
 CREATE TABLE marks (key TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE tally (commits INTEGER);

@@ -1,10 +1,15 @@
-"""Records as rows. A table's columns begin with its record's fields, in order."""
+"""Records as rows.
+
+What a query or an index needs has a column. The other fields lie, in their order, in a JSON array,
+because handing a value to SQLite or back costs many times as much as encoding it.
+"""
 
 import json
 from functools import lru_cache
 from typing import Any
 
-from msgspec.structs import astuple
+import msgspec
+from msgspec.structs import astuple, replace
 
 from samethread.names import folded
 from samethread.records import Notice, Run, Spec, Task
@@ -12,55 +17,66 @@ from samethread.schedules import Schedule, from_rule, to_rule
 
 Row = tuple[Any, ...]
 
-STATE = Task.__struct_fields__[Task.__struct_fields__.index("anchor") :]
-TASK = ("id", *Spec.__struct_fields__, "created", "imported", "origin", *STATE, "folded")
-PROGRESS = Run.__struct_fields__[Run.__struct_fields__.index("conversation") :]
-LISTS = frozenset({"spent", "warnings"})
-"""The fields of `STATE` and `PROGRESS` that SQLite cannot take as they are."""
+INDEXED = ("anchor", "enabled", "due", "status", "stopped")
+TASK = (*INDEXED, "state", "id", "schedule", "terms", "folded")
+RUN = ("id", "task", "slot", "record")
+NAME = "json_extract(terms, '$[3]')"
+"""SQL for a task's name."""
+_STATE = Task.__struct_fields__.index("spent")
+
+# The hook is for subclasses of `str` and of numbers, which only the standard encoder takes.
+_encode = msgspec.json.Encoder(enc_hook=lambda value: json.loads(json.dumps(value))).encode
+_decode = msgspec.json.Decoder().decode
+
+
+def array(values: Row) -> str:
+    return _encode(values).decode()
+
+
+def in_run(field: str) -> str:
+    """SQL for a field of a run that has no column."""
+    return f"json_extract(record, '$[{Run.__struct_fields__.index(field)}]')"
 
 
 def of_task(task: Task) -> Row:
-    name, prompt, schedule, *terms = astuple(task.spec)
-    spec = (name, prompt, _of_schedule(schedule), *terms)
-    return (task.id, *spec, task.created, task.imported, task.origin, *of_state(task), folded(name))
+    name, prompt, schedule, *more = astuple(task.spec)
+    terms = array((task.created, task.imported, task.origin, name, prompt, *more))
+    return (*of_state(task), _of_schedule(schedule), terms, folded(name))
 
 
 def of_state(task: Task) -> Row:
+    """The columns of `TASK` up to the id."""
+    state = array(astuple(task)[_STATE:])
     # sqlite3 binds an int several times faster than a bool.
-    slots = (task.anchor, +task.enabled, task.due, _of_list(task.spent))
-    return (*slots, *astuple(task)[9:-2], +task.complete, +task.busy)
+    return task.anchor, +task.enabled, task.due, task.status, task.stopped, state, task.id
 
 
 def to_task(row: Row) -> Task:
-    spec = Spec(row[1], row[2], _to_schedule(row[3]), *row[4:13])
-    state = (row[17] == 1, row[18], _to_list(row[19]), *row[20:31], row[31] == 1, row[32] == 1)
-    return Task(row[0], spec, *row[13:17], *state)
+    anchor, enabled, due, status, stopped, state, id, schedule, terms = row
+    created, imported, origin, name, prompt, *more = _decode(terms)
+    spec = Spec(name, prompt, _to_schedule(schedule), *more)
+    spent, *rest = _decode(state)
+    on, spent = enabled == 1, tuple(spent)
+    return Task(id, spec, created, imported, origin, anchor, on, due, status, stopped, spent, *rest)
 
 
 def of_run(run: Run) -> Row:
-    return (*astuple(run)[:14], _of_list(run.warnings), run.input_tokens, run.output_tokens)
+    return run.id, run.task, run.slot, array(astuple(run))
 
 
 def to_run(row: Row) -> Run:
-    fields: Row = (*row[:14], _to_list(row[14]), *row[15:17])
-    return Run(*fields)
+    run = Run(*_decode(row[3]))
+    return replace(run, warnings=tuple(run.warnings))
 
 
 def of_notice(notice: Notice) -> Row:
-    return (*astuple(notice)[:10], _of_list(notice.warnings))
+    return (array(astuple(notice)),)
 
 
-def to_notice(row: Row) -> Notice:
-    fields: Row = (*row[:10], _to_list(row[10]))
-    return Notice(*fields)
-
-
-def _of_list(values: Row) -> str:
-    return json.dumps(values) if values else ""
-
-
-def _to_list(text: str) -> Row:
-    return tuple(json.loads(text)) if text else ()
+def to_notice(row: Row) -> tuple[int, Notice]:
+    """With its position."""
+    notice = Notice(*_decode(row[0]))
+    return row[1], replace(notice, warnings=tuple(notice.warnings))
 
 
 @lru_cache(1024)

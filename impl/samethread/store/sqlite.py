@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec import DecodeError
+
 from samethread.errors import Damaged, StoreError
 from samethread.names import folded
 from samethread.records import Missed, Notice, Record, Request, Run, Task
@@ -21,7 +23,8 @@ T = TypeVar("T")
 CHECKPOINT_AFTER = 40
 """So many commits of single runs fill about half of SQLite's 1,000 pages of log."""
 
-_DEFINE = insert("tasks", rows.TASK, rows.TASK[1:])
+_DEFINE = insert("tasks", rows.TASK, [column for column in rows.TASK if column != "id"])
+_TASKS = f"SELECT {', '.join(rows.TASK[:-1])} FROM tasks"
 
 # Each filter has an index, so that no listing grows with the store.
 _FILTERS: dict[Filter, tuple[str, str]] = {
@@ -92,7 +95,7 @@ class SqliteStore:
         self._many(_DEFINE, map(rows.of_task, tasks))
 
     def save(self, records: Iterable[Record]) -> None:
-        for sql, values in self._remembered().statements(records):
+        for sql, values in self._remembered().statements(records).items():
             self._many(sql, values)
 
     def remove(self, task: str) -> None:
@@ -104,7 +107,8 @@ class SqliteStore:
         self._sql("INSERT OR IGNORE INTO marks VALUES (?)", (key,))
 
     def drop_notices(self, positions: Iterable[int]) -> None:
-        self._many("DELETE FROM notices WHERE position = ?", zip(positions))
+        sql = "DELETE FROM notices WHERE position IN (SELECT value FROM json_each(?))"
+        self._sql(sql, (rows.array(tuple(positions)),))
 
     def drop_request(self, request: Request) -> None:
         self._sql("DELETE FROM requests WHERE run = ? AND kind = ?", (request.run, request.kind))
@@ -113,7 +117,7 @@ class SqliteStore:
         # Rows lie in the order of time, so only the oldest need a look.
         start = self._db.total_changes
         for table, time, only in (
-            ("runs", "ended", "WHERE outcome IN ('ok', 'failed')"),
+            ("runs", rows.in_run("ended"), f"WHERE {rows.in_run('outcome')} IN ('ok', 'failed')"),
             ("missed", "at", ""),
         ):
             oldest = f"SELECT position FROM {table} {only} ORDER BY position LIMIT ?"
@@ -125,7 +129,7 @@ class SqliteStore:
         return bool(self._sql("SELECT 1 FROM marks WHERE key = ?", (key,)))
 
     def task(self, id: str) -> Task | None:
-        found = self._sql("SELECT * FROM tasks WHERE id = ?", (id,))
+        found = self._sql(f"{_TASKS} WHERE id = ?", (id,))
         return self._decode(rows.to_task, found)[0] if found else None
 
     def tasks_by_id(self, ids: Sequence[str]) -> dict[str, Task]:
@@ -133,12 +137,12 @@ class SqliteStore:
         return {id: task for id in ids if (task := known.get(id) or self.task(id))}
 
     def named(self, name: str, limit: int) -> list[Task]:
-        sql = "SELECT * FROM tasks WHERE folded = ? ORDER BY name != ?, position LIMIT ?"
+        sql = f"{_TASKS} WHERE folded = ? ORDER BY {rows.NAME} != ?, position LIMIT ?"
         return self._decode(rows.to_task, self._sql(sql, (folded(name), name, limit)))
 
     def tasks(self, only: Filter, now: float, limit: int | None, offset: int = 0) -> list[Task]:
         where, order = _FILTERS[only]
-        sql = f"SELECT * FROM tasks {where} ORDER BY {order} LIMIT :limit OFFSET :offset"
+        sql = f"{_TASKS} {where} ORDER BY {order} LIMIT :limit OFFSET :offset"
         found = self._sql(sql, {"now": now, "limit": _limit(limit), "offset": _limit(offset)})
         tasks = self._decode(rows.to_task, found)
         if only == "overdue" and self._db.in_transaction:  # Each is about to be saved.
@@ -170,7 +174,7 @@ class SqliteStore:
     def notices(self, after: int, limit: int | None) -> list[tuple[int, Notice]]:
         sql = "SELECT * FROM notices WHERE position > ? ORDER BY position LIMIT ?"
         found = self._sql(sql, (after, _limit(limit)))
-        return self._decode(lambda row: (row[-1], rows.to_notice(row)), found)
+        return self._decode(rows.to_notice, found)
 
     def count_notices(self) -> int:
         return int(self._sql("SELECT count(*) FROM notices")[0][0])
@@ -192,7 +196,7 @@ class SqliteStore:
 
     def _checkpoint_between_runs(self) -> None:
         """SQLite would do it in the commit that fills the log, for which a turn may be waiting."""
-        if self._writer.runs:
+        if self._writer.tasks:
             self._busy_commits += 1
         elif self._busy_commits >= CHECKPOINT_AFTER:
             self._busy_commits = 0
@@ -214,7 +218,7 @@ class SqliteStore:
     def _decode(self, record: Callable[[Row], T], found: list[Row]) -> list[T]:
         try:
             return list(map(record, found))
-        except (ValueError, TypeError, LookupError) as error:
+        except (DecodeError, ValueError, TypeError, LookupError) as error:
             raise Damaged(f"{self.path} is damaged: a record cannot be read ({error})") from error
 
     def _sql(self, sql: str, values: Row | dict[str, Any] = ()) -> list[Row]:
