@@ -52,7 +52,7 @@ class Plan:
     database: Path | None = None
     """Where Hypothesis keeps failing examples, to try them first next time."""
     jobs: int = 1
-    """How many processes share the state machine's examples."""
+    """How many processes share the state machine's examples, and the scopes of a tour."""
 
 
 @frozen

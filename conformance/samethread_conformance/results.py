@@ -71,6 +71,15 @@ class Results:
             rivals, key=lambda each: (not each.by_model, len(each.failure.trace.steps))
         )
 
+    def include(self, part: "Results") -> None:
+        """Take in what another process has found."""
+        for found in part.failures.values():
+            self.add(found)
+        self.tours += part.tours
+        self.tested.update(part.tested)
+        self.examples += part.examples
+        self.events += part.events
+
     def is_known(self, found: Found) -> bool:
         return found.failure.rule.name in self.plan.known_failures
 

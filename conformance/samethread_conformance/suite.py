@@ -2,20 +2,19 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
 
 from samethread_conformance.bench import Bench
+from samethread_conformance.machine import PROFILES
 from samethread_conformance.plan import Plan, Selection, select
 from samethread_conformance.results import Found, Results
 from samethread_conformance.scenario import play
 from samethread_conformance.scenario.words import one_of
-from samethread_conformance.shares import explore
+from samethread_conformance.shares import shares
 from samethread_conformance.shrink import shrink
 from samethread_conformance.subject import AdapterError, Subject
+from samethread_conformance.workers import Advance, work_through
 from samethread_model.rules import RULES
-
-if TYPE_CHECKING:
-    from samethread_conformance.checker.scope import Scope
 
 Progress = Callable[[str, int, int], object]
 """Is told the stage, and how much of how much is done."""
@@ -66,23 +65,40 @@ def _run(
         if played.failure:
             results.add(Found(played.failure, scenario, played.by_model))
     if selection.machine:
-        explore(make, bench, results, lambda *count: progress("State machine", *count))
-    for scope in scopes:
-        _tour(bench, scope, results, progress)
+        _explore(make, bench, results, progress)
+    tours = [partial(_tour, scope) for scope in scopes]
+    work_through(tours, make, bench, results, partial(progress, "Tour"))
     _shorten(bench, results, progress)
 
 
-def _scopes(bench: Bench, plan: Plan) -> list["Scope"]:
+def _explore(
+    make: Callable[[], Subject], bench: Bench, results: Results, progress: Progress
+) -> None:
+    def played(examples: int, _: int = 0) -> None:
+        progress("State machine", examples, PROFILES[results.plan.profile].examples)
+
+    played(0)
+    work_through(shares(results), make, bench, results, played)
+
+
+def _scopes(bench: Bench, plan: Plan) -> list[str]:
     from samethread_conformance.checker.tour import tourable
 
-    offered = {scope.name: scope for scope in tourable(bench.features)}
-    return [offered[one_of(name, offered, "scope to tour")] for name in plan.scopes or offered]
+    offered = [scope.name for scope in tourable(bench.features)]
+    return [one_of(name, offered, "scope to tour") for name in plan.scopes or offered]
 
 
-def _tour(bench: Bench, scope: "Scope", results: Results, progress: Progress) -> None:
-    from samethread_conformance.checker.tour import tour
+def _tour(name: str, bench: Bench, results: Results, advance: Advance) -> None:
+    from samethread_conformance.checker.scopes import SCOPES
+    from samethread_conformance.checker.tour import Coverage, tour
 
-    coverage = tour(bench, scope, lambda at: progress(f"Tour of {at.scope}", at.covered, at.total))
+    told = [0, 0]
+
+    def tell(at: Coverage) -> None:
+        advance(at.covered - told[0], at.total - told[1])
+        told[:] = at.covered, at.total
+
+    coverage = tour(bench, SCOPES[name], tell)
     results.tours.append(coverage)
     if coverage.failure:
         results.add(Found(coverage.failure))

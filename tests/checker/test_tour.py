@@ -1,5 +1,6 @@
 from attrs import evolve
 
+from samethread_conformance import Plan, run_suite
 from samethread_conformance.bench import Bench
 from samethread_conformance.checker import SCOPES
 from samethread_conformance.checker.tour import tour, tourable
@@ -18,6 +19,16 @@ def test_the_reference_scheduler_is_covered_in_full():
     coverage = toured(Reference(), "one-off")
     assert coverage.complete
     assert coverage.events > coverage.total > 3 * coverage.places > 300
+
+
+def test_scopes_toured_in_other_processes_come_back_whole_and_in_order():
+    plan = Plan(scenarios=False, machine=False, scopes=("autumn", "one-off"))
+    alone, apart = (run_suite(Reference, evolve(plan, jobs=jobs)) for jobs in (1, 2))
+    assert [(each.scope, each.complete) for each in apart.tours] == [
+        ("autumn", True),
+        ("one-off", True),
+    ]
+    assert (apart.tested, apart.events) == (alone.tested, alone.events)
 
 
 class JoinsAfterASecondCrash(Reference):
