@@ -18,7 +18,7 @@ test: $(VENV)/.dev
 # The exhaustive check, a tour of two scopes, and the catalogue of faulty schedulers.
 verify: $(VENV)/.base
 	$(BIN)/samethread-spec check
-	$(BIN)/samethread-spec test --tour --scopes late-calls,slots --no-scenarios --no-machine
+	$(BIN)/samethread-spec test --tour --scopes late-calls,slots --no-machine
 	$(BIN)/python -m conformance.faults check
 
 # Needs Linux, Node 20 with npm, and Chromium.
