@@ -394,7 +394,7 @@ _PINNED = {
     "ordinary-wide": (202_825, 1_998_371),
     "short-waits": (4_812, 20_497),
     "hung-notices": (9_367, 32_961),
-    "all-features": (73_078, 383_456),
+    "all-features": (81_758, 424_460),
     "two-apart": (247_457, 1_228_495),
     "two-sharing": (644_015, 4_565_781),
 }
