@@ -69,7 +69,7 @@ def conclude(tally: Counter[str]) -> bool:
     ruled = changing - tally[f"{SURVIVES}: outside the rules"]
     for count, which in (changing, "any behaviour"), (ruled, "behaviour that the rules cover"):
         click.echo(f"  {killed / max(1, count):.1%} of the {count} that change {which}")
-    return killed >= GOAL * ruled and f"{SURVIVES}: unexplained" not in tally
+    return killed >= GOAL * changing and f"{SURVIVES}: unexplained" not in tally
 
 
 def _fates(
