@@ -37,7 +37,11 @@ def over_stdio() -> Iterator[Figure]:
 def checker() -> Iterator[Figure]:
     """The command fails unless it finds the pinned number of transitions."""
     usual = [name for name, scope in SCOPES.items() if scope.default]
-    for command, names, rounds in (["check"], usual, 3), (["check", LARGE], [LARGE], 1):
+    for command, names, rounds in (
+        (["check"], usual, 3),
+        (["check", LARGE], [LARGE], 1),
+        (["check", "--all"], list(SCOPES), 1),
+    ):
         transitions = sum(SCOPES[name].transitions for name in names)
         with scratch() as folder:
             times = [duration(folder, "samethread-spec", *command) for _ in range(rounds)]

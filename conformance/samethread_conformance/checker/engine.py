@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 
 from samethread_conformance.checker import fairness
 from samethread_conformance.checker.reduction import Reduction
-from samethread_conformance.checker.renaming import Renaming, reduce_world
+from samethread_conformance.checker.renaming import Renaming, reduce_world, references
 from samethread_conformance.checker.scope import clearing
 from samethread_conformance.checker.state import Outline, Part, State
 from samethread_conformance.checker.system import NEW_CALL, Marks, System, broken
@@ -130,6 +130,14 @@ class Engine:
 
     @remembered
     def _reduced(self, world: int, cast: int) -> tuple[int, int]:
+        return self._reduced_alike(world, self._references(cast, self.worlds.values[world].polled))
+
+    @remembered
+    def _references(self, cast: int, polled: bool) -> int:
+        return cast if polled else self.casts(tuple(map(references, self.casts.values[cast])))
+
+    @remembered
+    def _reduced_alike(self, world: int, cast: int) -> tuple[int, int]:
         raw, outlines = self.worlds.values[world], self.casts.values[cast]
         reduced, renaming = reduce_world(self.system.scope, raw, outlines)
         return self.worlds(reduced), self.renamings(renaming)

@@ -32,6 +32,12 @@ def notice_id(run: str | None) -> str:
     return f"notice of {run}"
 
 
+def references(task: Outline) -> Outline:
+    """All that `reduce_world` reads of a task, unless a polling period has just passed."""
+    unread = {"owing": 0, "requested": False, "expired": False, "timetable": None}
+    return evolve(task, open=False, ran=frozenset(), **unread)
+
+
 def reduce_world(
     scope: Scope, world: World, outlines: tuple[Outline, ...]
 ) -> tuple[World, Renaming]:
