@@ -6,6 +6,7 @@ fields whose meaning has changed, so unknown fields and spellings survive.
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +20,8 @@ OURS = "samethread"
 VERSION = 1
 Json = dict[str, Any]
 T = TypeVar("T")
+
+_compact = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 def read(path: Path, agent: str | None, zone: str) -> list[Task]:
@@ -84,6 +87,8 @@ class _Fields:
 
     def choice(self, name: str, *choices: str) -> Any:
         """The first choice is the default."""
+        if (value := self.values.get(name, choices[0])) in choices:
+            return value
         value = self.text(name).lower() or choices[0]
         if value not in choices:
             raise Invalid(f"{self._prefix}{name}: expected {' or '.join(filter(None, choices))}")
@@ -112,6 +117,15 @@ def _times(values: object) -> tuple[float, ...]:
     if not isinstance(values, list):
         raise Invalid("expected an array of times")
     return tuple(map(_time, values))
+
+
+def _kept(record: Json) -> str:
+    with suppress(RecursionError):
+        text = _compact(record)
+        few = text.count("{") + text.count("[") <= limits.NESTING
+        if few or not _deeper_than(record, limits.NESTING):
+            return text
+    raise Invalid(f"it is nested more than {limits.NESTING} deep")
 
 
 def _deeper_than(value: object, depth: int) -> bool:
@@ -148,8 +162,7 @@ def _spec(theirs: _Fields, ours: _Fields, agent: str | None, zone: str) -> Spec:
 def _task(record: Any, agent: str | None, zone: str) -> Task:
     theirs = _Fields(record)
     ours = _Fields(record.get(OURS, {}), f"{OURS}.")
-    if _deeper_than(record, limits.NESTING):
-        raise Invalid(f"it is nested more than {limits.NESTING} deep")
+    imported = _kept(record)
     if ours.get("version", _count, VERSION) > VERSION:
         raise Invalid(f"{OURS}.version: a newer release wrote it")
     created = theirs.get("createdAt", _time)
@@ -159,7 +172,7 @@ def _task(record: Any, agent: str | None, zone: str) -> Task:
         id=theirs.text("id", required=True),
         spec=_spec(theirs, ours, agent, zone),
         created=created,
-        imported=json.dumps(record),
+        imported=imported,
         origin=ours.get("origin", _time, anchor),
         anchor=anchor,
         enabled=theirs.get("enabled", _flag),

@@ -13,6 +13,7 @@ from samethread.errors import Invalid
 
 LAST_INSTANT = 32_503_680_000.0  # The year 3000.
 MOST_MINUTES = 10 * 366 * 24 * 60
+_TIME = re.compile("([01]?[0-9]|2[0-3]):[0-5][0-9]")
 
 
 def zone_name(name: str) -> str:
@@ -50,7 +51,7 @@ def instant(value: float | datetime | str) -> float:
         value = value.timestamp()
     if type(value) not in (int, float) or not 0 <= value < LAST_INSTANT:
         raise Invalid("a time must lie in the years 1970 to 2999")
-    return round(float(value), 3)
+    return round(value * 1000) / 1000
 
 
 def iso(at: float) -> str:
@@ -59,7 +60,7 @@ def iso(at: float) -> str:
 
 
 def _time(text: str) -> str:
-    if not isinstance(text, str) or not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", text):
+    if not isinstance(text, str) or not _TIME.fullmatch(text):
         raise Invalid(f"{str(text)[:80]!r} is not a time of day from 00:00 to 23:59")
     return text.zfill(5)
 

@@ -218,7 +218,7 @@ class Tasks:
             return
         tasks = interchange.read(path, agent, zone)
         with self._transaction():
-            self._take_in(task for task in tasks if not self.store.marked(task.id))
+            self._take_in([task for task in tasks if not self.store.marked(task.id)])
             self.store.mark(stamp)
 
     def export(self) -> str:
@@ -230,8 +230,9 @@ class Tasks:
             for task in self.list(limit=None)
         )
 
-    def _take_in(self, tasks: Iterable[Task]) -> Sequence[Task]:
-        new = [self._with_run(task) for task in tasks if not self.store.task(task.id)]
+    def _take_in(self, tasks: Sequence[Task]) -> Sequence[Task]:
+        here = self.store.tasks_by_id([task.id for task in tasks])
+        new = [self._with_run(task) for task in tasks if task.id not in here]
         self.store.define(new)
         return new
 

@@ -155,3 +155,21 @@ def test_the_export_of_an_open_run_has_its_turn(rig):
     (record,) = json.loads(rig.other.export())
     assert (record["lastStatus"], record["lastRunId"]) == ("running", run)
     assert record["lastTurnId"] == "turn1"
+
+
+def test_a_large_file_adds_only_the_tasks_that_are_not_here(rig):
+    records = [sample()[0] | {"id": f"t{number}"} for number in range(1200)]
+    assert len(take_in(rig, records[::2])) == 600
+    assert [task.id for task in take_in(rig, records)] == [each["id"] for each in records[1::2]]
+
+
+def test_nesting_is_taken_up_to_its_limit_and_refused_at_every_depth_past_it(rig):
+    def take(depth):
+        text = json.dumps([sample()[0] | {"wide": [[]] * 200, "deep": "here"}])
+        (rig.folder / "in.json").write_text(text.replace('"here"', "[" * depth + "]" * depth))
+        return rig.other.import_file(rig.folder / "in.json", agent="", zone="UTC")
+
+    for depth in (*range(101, 1100), 100_000):  # Python's own limit lies among these.
+        with pytest.raises(st.Invalid, match="nested more than 100 deep"):
+            take(depth)
+    assert len(take(100)) == 1

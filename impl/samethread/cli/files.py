@@ -1,5 +1,6 @@
 """`import` and `export`."""
 
+import gc
 from collections.abc import Sequence
 
 import click
@@ -22,6 +23,7 @@ def import_(file: str, agent: str | None, tz: str) -> None:
 
     Tasks that are already here, by id, are left as they are. A bad file changes nothing.
     """
+    gc.set_threshold(100_000)  # A file's records are many, and none is garbage until the end.
     with home.to_change() as tasks:
         if agent is not None:
             home.agent(agent)

@@ -81,10 +81,10 @@ def to_notice(row: Row) -> tuple[int, Notice]:
 
 @lru_cache(1024)
 def _of_schedule(schedule: Schedule) -> str:
-    return json.dumps({**to_rule(schedule), "zone": schedule.zone}, separators=(",", ":"))
+    return _encode({**to_rule(schedule), "zone": schedule.zone}).decode()
 
 
 @lru_cache(1024)
 def _to_schedule(text: str) -> Schedule:
-    rule = json.loads(text)
+    rule = _decode(text)
     return from_rule(rule, rule["zone"])

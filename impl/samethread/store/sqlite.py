@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 CHECKPOINT_AFTER = 40
 """So many commits of single runs fill about half of SQLite's 1,000 pages of log."""
+MOST_VALUES = 500
+"""In one statement, well within any SQLite's limit."""
 
 _DEFINE = insert("tasks", rows.TASK, [column for column in rows.TASK if column != "id"])
 _TASKS = f"SELECT {', '.join(rows.TASK[:-1])} FROM tasks"
@@ -134,7 +136,13 @@ class SqliteStore:
 
     def tasks_by_id(self, ids: Sequence[str]) -> dict[str, Task]:
         known = self._remembered().tasks
-        return {id: task for id in ids if (task := known.get(id) or self.task(id))}
+        found = {id: known[id] for id in ids if id in known}
+        unread = [id for id in ids if id not in found]
+        for start in range(0, len(unread), MOST_VALUES):
+            some = tuple(unread[start : start + MOST_VALUES])
+            read = self._sql(f"{_TASKS} WHERE id IN ({','.join('?' * len(some))})", some)
+            found.update({task.id: task for task in self._decode(rows.to_task, read)})
+        return found
 
     def named(self, name: str, limit: int) -> list[Task]:
         sql = f"{_TASKS} WHERE folded = ? ORDER BY {rows.NAME} != ?, position LIMIT ?"
