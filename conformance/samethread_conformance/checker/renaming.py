@@ -34,8 +34,9 @@ def notice_id(run: str | None) -> str:
 
 def references(task: Outline) -> Outline:
     """All that `reduce_world` reads of a task, unless a polling period has just passed."""
-    unread = {"owing": 0, "requested": False, "expired": False, "timetable": None}
-    return evolve(task, open=False, ran=frozenset(), **unread)
+    return evolve(
+        task, open=False, owing=0, requested=False, expired=False, timetable=None, ran=frozenset()
+    )
 
 
 def reduce_world(
