@@ -8,6 +8,8 @@ else has written to the store.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import compress
+from operator import itemgetter
 from typing import Any
 
 from msgspec.structs import astuple
@@ -32,22 +34,22 @@ _INSERTS: dict[type, tuple[str, Callable[[Any], Row]]] = {
 
 
 @cache
-def _update(same: tuple[bool, ...]) -> str:
-    """For the values of `rows.of_state`, given which of `rows.INDEXED` stay the same."""
-    columns = enumerate(zip(rows.TASK, (*same, False), strict=False), 1)
-    updates = ", ".join(f"{name} = ?{place}" for place, (name, kept) in columns if not kept)
-    return f"UPDATE tasks SET {updates} WHERE id = ?{rows.TASK.index('id') + 1}"
+def _update(changed: tuple[bool, ...]) -> tuple[str, Callable[[Row], Row]]:
+    """SQL for the changed ones of `rows.INDEXED` and the state, and what it takes of `of_state`."""
+    columns = [*compress(rows.INDEXED, changed), "state"]
+    sql = f"UPDATE tasks SET {', '.join(f'{column} = ?' for column in columns)} WHERE id = ?"
+    return sql, itemgetter(*map(rows.TASK.index, (*columns, "id")))
 
 
-def _same(old: Task | None, new: Task) -> tuple[bool, ...]:
+def _changed(old: Task | None, new: Task) -> tuple[bool, ...]:
     if old is None:
-        return (False,) * len(rows.INDEXED)
+        return (True,) * len(rows.INDEXED)
     return (
-        old.anchor == new.anchor,
-        old.enabled == new.enabled,
-        old.due == new.due,
-        old.status == new.status,
-        old.stopped == new.stopped,
+        old.anchor != new.anchor,
+        old.enabled != new.enabled,
+        old.due != new.due,
+        old.status != new.status,
+        old.stopped != new.stopped,
     )
 
 
@@ -69,7 +71,8 @@ class Writer:
                 sql, values = _INSERTS[type(record)]
                 found[sql].append(values(record))
         for id, task in latest.items():
-            found[_update(_same(self.tasks.pop(id, None), task))].append(rows.of_state(task))
+            sql, pick = _update(_changed(self.tasks.pop(id, None), task))
+            found[sql].append(pick(rows.of_state(task)))
             if task.status == "running":
                 self.tasks[id] = task
         return found
