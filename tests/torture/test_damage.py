@@ -195,6 +195,16 @@ def test_a_record_that_cannot_be_read_names_the_store(tmp_path, table, column, r
             read(tasks)
 
 
+def test_a_record_that_sqlite_cannot_look_into_is_damage_too(tmp_path):
+    with st.Tasks.open(tmp_path) as tasks, closing(sqlite3.connect(tmp_path / DB)) as db:
+        id = tasks.add(SPEC).id
+        tasks.store.save([st.Run("r", id, "", "manual", None, 1.0, "", "")])
+        db.executescript("UPDATE tasks SET terms = '['; UPDATE runs SET record = '['")
+        for read in (lambda: tasks.get(SPEC.name), lambda: tasks.store.prune(2.0, 10)):
+            with pytest.raises(st.Damaged, match=r"samethread\.db is damaged"):
+                read()
+
+
 @pytest.mark.parametrize("name", [DB, WAL])
 def test_a_service_stops_when_its_files_are_deleted_under_it(rig, name):
     rig.add()

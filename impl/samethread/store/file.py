@@ -84,7 +84,8 @@ def fault(path: Path, error: Exception) -> StoreError:
         damaged = isinstance(error, (sqlite3.OperationalError, UnicodeDecodeError))
     else:
         code &= 0xFF
-        damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        unreadable = str(error) == "malformed JSON"  # It has no code of its own.
+        damaged = unreadable or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
     if damaged:
         return Damaged(f"{path} is damaged ({str(error)[:60]!r})")
     return StoreError(f"cannot use the store {path}: {error}{_CAUSES.get(code or 0, '')}")
