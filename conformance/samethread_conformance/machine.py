@@ -56,7 +56,6 @@ rolls = st.binary(min_size=Dice.SIZE, max_size=Dice.SIZE)
 
 class Stage(NamedTuple):
     turn: int
-    number: int
     features: frozenset[Feature]
     old_records: bool
     examples: int
@@ -65,9 +64,8 @@ class Stage(NamedTuple):
 def _stages(claimed: frozenset[Feature], share: range) -> Iterator[Stage]:
     for done in share[::ROUND]:
         turn = done // ROUND
-        number = turn % len(_STAGES)
-        features = claimed & {"core", *_STAGES[number]}
-        yield Stage(turn, number, features, bool(_STAGES[number]), min(ROUND, share.stop - done))
+        extra = _STAGES[turn % len(_STAGES)]
+        yield Stage(turn, claimed & {"core", *extra}, bool(extra), min(ROUND, share.stop - done))
 
 
 class _Enough(BaseException):
@@ -203,10 +201,11 @@ def search(
 
 
 def _settings(stage: Stage, profile: Profile, database: Path | None) -> hypothesis.settings:
+    shelf = str(stage.turn % len(_STAGES))
     return hypothesis.settings(
         max_examples=stage.examples,
         stateful_step_count=profile.episodes,
-        database=DirectoryBasedExampleDatabase(database / str(stage.number)) if database else None,
+        database=DirectoryBasedExampleDatabase(database / shelf) if database else None,
         derandomize=False,
         deadline=None,
         phases=[hypothesis.Phase.reuse, hypothesis.Phase.generate, hypothesis.Phase.shrink],

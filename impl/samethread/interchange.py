@@ -120,6 +120,7 @@ def _times(values: object) -> tuple[float, ...]:
 
 
 def _kept(record: Json) -> str:
+    """The record as text. With few brackets it cannot be deep, which spares most a walk."""
     with suppress(RecursionError):
         text = _compact(record)
         few = text.count("{") + text.count("[") <= limits.NESTING

@@ -138,6 +138,7 @@ class SqliteStore:
         known = self._remembered().tasks
         found = {id: known[id] for id in ids if id in known}
         unread = [id for id in ids if id not in found]
+        # Not by `json_each`, which would cut an id at a NUL.
         for start in range(0, len(unread), MOST_VALUES):
             some = tuple(unread[start : start + MOST_VALUES])
             read = self._sql(f"{_TASKS} WHERE id IN ({','.join('?' * len(some))})", some)
