@@ -56,9 +56,12 @@ class Change:
     def applied(self) -> Iterator[None]:
         """Swaps the function's code, so that it does not matter who has imported it."""
         function = inspect.unwrap(self.function)
-        module = compile(self.sources()[1], f"<changed {self.place}>", "exec")
         original = function.__code__
-        function.__code__ = next(each for each in module.co_consts if isinstance(each, CodeType))
+        try:
+            module = compile(self.sources()[1], f"<changed {self.place}>", "exec")
+            [function.__code__] = _named(module, original.co_name)
+        except (SyntaxError, ValueError) as error:
+            raise Stale(f"{self.place} cannot take the change: {error}") from None
         _forget(function.__module__)
         try:
             yield
@@ -70,6 +73,12 @@ class Change:
 def before(function: Callable[..., Any], line: str, added: str) -> Change:
     """Put statements before the one that begins with `line`."""
     return Change(function, line, "\n".join([*_lines(added), line]))
+
+
+def _named(code: CodeType, name: str) -> list[CodeType]:
+    """Annotations and type parameters have code of their own, beside or around the function's."""
+    inner = [each for each in code.co_consts if isinstance(each, CodeType)]
+    return [each for each in inner if each.co_name == name] or [*_named(e, name) for e in inner]
 
 
 def _lines(text: str) -> list[str]:
@@ -111,8 +120,33 @@ class Altered:
 
     @contextmanager
     def bench(self) -> Iterator[Bench]:
-        with self.applied(), Bench(self.subject()) as bench:
+        with self.applied(), _without_slips(self.name), Bench(self.subject()) as bench:
             yield bench
+
+
+_SLIPS = NameError, AttributeError, TypeError, ImportError
+_TOOL = 3
+
+
+@contextmanager
+def _without_slips(name: str) -> Iterator[None]:
+    """The service turns any exception into a failed run, which breaks a rule. So a change that
+    merely names something that is not there would seem to be a fault that the kit has caught."""
+    slips: list[str] = []
+
+    def raised(code: CodeType, _: int, error: BaseException) -> None:
+        if isinstance(error, _SLIPS) and code.co_filename.startswith("<changed "):
+            slips.append(f"{code.co_filename} raises {error!r}")
+
+    sys.monitoring.use_tool_id(_TOOL, "faults")
+    sys.monitoring.register_callback(_TOOL, sys.monitoring.events.RAISE, raised)
+    sys.monitoring.set_events(_TOOL, sys.monitoring.events.RAISE)
+    try:
+        yield
+    finally:
+        sys.monitoring.free_tool_id(_TOOL)
+        if slips:
+            raise Stale(f"{name} is not planted as meant: {slips[0]}")
 
 
 def fault(name: str, breaks: Rule | tuple[Rule, ...], says: str, *changes: Change) -> Altered:

@@ -7,7 +7,6 @@ import ast
 import sys
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import spec_from_loader
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -64,7 +63,7 @@ class _Importer(SourceFileLoader):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None, /
     ) -> ModuleSpec | None:
-        return spec_from_loader(name, self) if name == self.name else None
+        return ModuleSpec(name, self, origin=self.path) if name == self.name else None
 
     def get_code(self, fullname: str) -> CodeType:
         return compile(self._source, self.path, "exec")

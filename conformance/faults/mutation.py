@@ -30,6 +30,8 @@ SECOND_LOOK = 5000
 """Events for a survivor that has an explanation. Any other mutant meets the whole suite."""
 MEMORY = 4 * 2**30
 SURVIVES = "survives"
+UNPLANTED = "cannot be imported"
+"""Such a mutant never meets the kit, so it counts neither for the kit nor against it."""
 EXPLAINED = Path(__file__).with_name("survivors.toml")
 
 
@@ -49,7 +51,7 @@ def main(seed: int, only: tuple[str, ...], jobs: int) -> None:
         for mutant, fate in _fates(recording, chosen, kinds, jobs):
             if fate == SURVIVES:
                 fate = f"{SURVIVES}: {kinds.get(mutant.name, 'unexplained')}"
-            tally[fate if fate.startswith(SURVIVES) else fate.split()[0]] += 1
+            tally[fate.split()[0] if fate.startswith(("breaks", "raises")) else fate] += 1
             click.echo(f"{fate:40}{mutant.name}")
     sys.exit(0 if conclude(tally) else 1)
 
@@ -61,8 +63,8 @@ def explained() -> dict[str, str]:
 
 
 def conclude(tally: Counter[str]) -> bool:
-    killed = sum(count for fate, count in tally.items() if not fate.startswith(SURVIVES))
-    changing = tally.total() - tally[f"{SURVIVES}: equivalent"]
+    killed = tally["breaks"] + tally["raises"] + tally["hangs"]
+    changing = tally.total() - tally[f"{SURVIVES}: equivalent"] - tally[UNPLANTED]
     click.echo("".join(f"\n{count:5} {fate}" for fate, count in sorted(tally.items())))
     click.echo(f"Of {tally.total()} mutants, {killed} die:")
     # To fail a mutant that changes only what the rules leave open would be a false alarm.
@@ -106,8 +108,12 @@ def _try(recording: Recording, mutant: Mutant, events: float, sender: Connection
     warnings.simplefilter("ignore")
     sys.unraisablehook = lambda _: None
     bench, fate = None, SURVIVES
+    signal.setitimer(signal.ITIMER_PROF, 10 * HANG)
     try:
-        signal.setitimer(signal.ITIMER_PROF, 10 * HANG)
+        mutant.namespace()
+    except Exception:
+        return sender.send(UNPLANTED)
+    try:
         for trace in recording.tests_for(mutant):
             bench = bench or _bench(mutant, recording.root)
             signal.setitimer(signal.ITIMER_PROF, HANG)
@@ -118,8 +124,10 @@ def _try(recording: Recording, mutant: Mutant, events: float, sender: Connection
                 break
             signal.setitimer(signal.ITIMER_PROF, 10 * HANG)
     except Exception as error:
+        if bench is None:  # The mutant has not been played yet, so the fault is this run's own.
+            raise
         fate = f"raises {type(error).__name__}"
-    sender.send(fate)
+    return sender.send(fate)
 
 
 def _bench(mutant: Mutant, folder: Path) -> Bench:

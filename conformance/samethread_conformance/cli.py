@@ -44,7 +44,7 @@ class _Commands(click.Group):
         usual = {each: signal.signal(each, signal.default_int_handler) for each in _ENDINGS}
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException, click.exceptions.Exit:
             raise
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

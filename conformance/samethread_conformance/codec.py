@@ -2,14 +2,12 @@
 
 import re
 from types import NoneType
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import attrs
 from cattrs import BaseValidationError, ForbiddenExtraKeysError, transform_error
 from cattrs.preconf.json import make_converter
 from cattrs.v import format_exception
-
-T = TypeVar("T")
 
 
 class Malformed(ValueError):
@@ -25,7 +23,7 @@ def encode(value: object, as_type: Any = None) -> Any:
     return _converter.unstructure(value, as_type)
 
 
-def decode(data: object, as_type: type[T] | Any) -> T:
+def decode[T](data: object, as_type: type[T] | Any) -> T:
     try:
         value: T = _converter.structure(data, as_type)
     except (BaseValidationError, ForbiddenExtraKeysError, Malformed, TypeError) as error:

@@ -177,7 +177,7 @@ def vectors(folder: Path) -> None:
 
 def _choose(
     subject: str | None, command: tuple[str, ...], timeout: float | None
-) -> tuple[Callable[[], "Subject"], list[str]]:
+) -> tuple[Callable[[], Subject], list[str]]:
     """What makes the subject, and the arguments that would name it again."""
     if subject and command:
         raise click.UsageError("give --subject or a command, not both")

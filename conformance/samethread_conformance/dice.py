@@ -1,7 +1,6 @@
 """The dice with which episodes make their choices, and the tasks that they roll."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 from attrs import evolve
 
@@ -18,8 +17,6 @@ from samethread_model.schedules import (
     Weekdays,
     Weekly,
 )
-
-T = TypeVar("T")
 
 CHAT = "chat"
 """A conversation of the user's, which is there from the start."""
@@ -39,10 +36,10 @@ class Dice:
     def __init__(self, rolls: bytes) -> None:
         self._rolls, self._next = rolls, 0
 
-    def pick(self, *options: T) -> T:
+    def pick[T](self, *options: T) -> T:
         return self.among(options)
 
-    def among(self, options: Sequence[T]) -> T:
+    def among[T](self, options: Sequence[T]) -> T:
         self._next += 1
         return options[self._rolls[(self._next - 1) % len(self._rolls)] % len(options)]
 

@@ -7,7 +7,7 @@ looks for the one with the fewest breaches, and those name the broken rules.
 
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from attrs import evolve, frozen
 
@@ -21,8 +21,6 @@ from samethread_model.world import World
 
 UNSEEN = "?"
 """Begins the stand-in for the id of a run that has not shown itself yet."""
-
-Record = TypeVar("Record", Notice, a.Ran | a.Missed)
 
 
 @frozen
@@ -216,7 +214,9 @@ def _unseen(task: Task) -> set[str | None]:
 
 
 def _rename(task: Task, unseen: str | None, run: str) -> Task:
-    def renamed(records: tuple[Record, ...]) -> tuple[Record, ...]:
+    def renamed[Record: (Notice, a.Ran | a.Missed)](
+        records: tuple[Record, ...],
+    ) -> tuple[Record, ...]:
         return tuple(
             each
             if isinstance(each, a.Missed)

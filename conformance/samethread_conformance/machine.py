@@ -111,7 +111,7 @@ def _machine(
     upset = rolls.map(lambda each: (names[int.from_bytes(each[-3:]) % len(names)], each))
 
     def troubled(phase: Phase) -> Callable[..., None]:
-        def run(self: "World", dice: bytes, before: Upsets, during: Upsets) -> None:
+        def run(self: World, dice: bytes, before: Upsets, during: Upsets) -> None:
             self.play(episodes.troubled_run, Dice(dice), before, phase, during)
 
         run.__name__ = f"troubled_{phase}"
@@ -191,7 +191,7 @@ def search(
             machine = hypothesis.seed(f"{seed} {stage.turn}")(machine)
         try:
             run_state_machine_as_test(machine, settings=_settings(stage, profile, database))
-        except (Exception, _Enough):
+        except Exception, _Enough:
             if not (failure := findings.best()):
                 raise
             if shrinking and failure.rule not in avoid:

@@ -186,7 +186,7 @@ class _Process:
             case _:
                 try:
                     self._command(message)
-                except (st.Refused, st.NotFound, st.Invalid):
+                except st.Refused, st.NotFound, st.Invalid:
                     return False
                 return True
         return None

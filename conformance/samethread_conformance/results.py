@@ -54,7 +54,7 @@ class Results:
     claimed: frozenset[Feature] = frozenset()
     selected: frozenset[Rule] = frozenset()
     scenarios: list[Played] = Factory(list)
-    tours: list["Coverage"] = Factory(list)
+    tours: list[Coverage] = Factory(list)
     failures: dict[Rule, Found] = Factory(dict)
     """By their most specific rule."""
     tested: Counter[Rule] = Factory(Counter)
@@ -71,7 +71,7 @@ class Results:
             rivals, key=lambda each: (not each.by_model, len(each.failure.trace.steps))
         )
 
-    def include(self, part: "Results") -> None:
+    def include(self, part: Results) -> None:
         """Take in what another process has found."""
         for found in part.failures.values():
             self.add(found)

@@ -41,7 +41,7 @@ class Loop(asyncio.BaseEventLoop):
 
 
 class Timer:
-    def __init__(self, timers: list["Timer"], at: float, callback: Callable[[], None]) -> None:
+    def __init__(self, timers: list[Timer], at: float, callback: Callable[[], None]) -> None:
         self._timers, self.at, self.callback = timers, at, callback
 
     def cancel(self) -> None:

@@ -16,7 +16,7 @@ Advance = Callable[[int, int], object]
 Piece = Callable[[Bench, Results, Advance], None]
 """Tests on the bench, and adds what it finds to the results. It must be picklable."""
 
-_lines: list[tuple["SynchronizedArray[int]", Event]] = []
+_lines: list[tuple[SynchronizedArray[int], Event]] = []
 """In a worker process: the counts of all workers, and the sign that nobody waits for more."""
 
 
@@ -61,7 +61,7 @@ def _in_parallel(
             pool.shutdown(cancel_futures=True)
 
 
-def _become_worker(counts: "SynchronizedArray[int]", halt: Event) -> None:
+def _become_worker(counts: SynchronizedArray[int], halt: Event) -> None:
     _lines.append((counts, halt))
 
 

@@ -130,7 +130,7 @@ def _line(schedule: ByClock) -> str:
 
 
 @lru_cache(1024)
-def _parsed(line: str) -> "CronSim":
+def _parsed(line: str) -> CronSim:
     from cronsim import CronSim  # Slow to import, and listings need no calendar.
 
     return CronSim(line, EPOCH)

@@ -154,7 +154,7 @@ class _Table:
             raise self.error(key, f"must be {described}")
         return value
 
-    def table(self, key: str, *known: str) -> "_Table":
+    def table(self, key: str, *known: str) -> _Table:
         values = self.get(key, dict, f"a table, such as [{self.prefix}{key}]")
         return _Table(values or {}, f"{self.prefix}{key}.", *known)
 

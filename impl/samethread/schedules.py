@@ -31,7 +31,7 @@ def _zone_name(name: str) -> str:
         return tzlocal.get_localzone_name() or "UTC"
     try:
         return ZoneInfo(name).key
-    except (LookupError, ValueError, OSError):
+    except LookupError, ValueError, OSError:
         for known in available_timezones():
             if known.lower() == name.lower():
                 return known

@@ -34,7 +34,7 @@ class Rule:
     origin: Origin
     statement: str
     reason: str
-    amends: tuple["Rule", ...]
+    amends: tuple[Rule, ...]
 
     def __repr__(self) -> str:
         return self.name

@@ -127,13 +127,13 @@ class Task:
     saved: Saved
     run: Run | None = None
 
-    def saving(self, **changes: Any) -> "Task":
+    def saving(self, **changes: Any) -> Task:
         return Task(evolve(self.saved, **changes), self.run)
 
-    def running(self, **changes: Any) -> "Task":
+    def running(self, **changes: Any) -> Task:
         return Task(self.saved, self.run and evolve(self.run, **changes))
 
-    def must(self, because: Rule, *steps: Step, **changes: Any) -> "Task":
+    def must(self, because: Rule, *steps: Step, **changes: Any) -> Task:
         """By this rule, the open run must now take one of these steps."""
         return self.running(next=steps, because=because, awaits=None, grouping=None, **changes)
 

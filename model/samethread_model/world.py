@@ -57,13 +57,13 @@ class Conversation:
     def busy(self) -> bool:
         return bool(self.turns) and self.turns[-1].state == "running"
 
-    def ended(self, state: Literal["ok", "failed", "cut"]) -> "Conversation":
+    def ended(self, state: Literal["ok", "failed", "cut"]) -> Conversation:
         """With its running turn over, if it has one."""
         if not self.busy:
             return self
         return evolve(self, turns=(*self.turns[:-1], evolve(self.turns[-1], state=state)))
 
-    def begun(self, run: str | None) -> "Conversation":
+    def begun(self, run: str | None) -> Conversation:
         turn = Turn(_fresh("t", {turn.id for turn in self.turns}), run)
         return evolve(self, turns=(*self.turns, turn))
 
@@ -105,7 +105,7 @@ class World:
     def find(self, conversation: str) -> Conversation | None:
         return next((each for each in self.conversations if each.id == conversation), None)
 
-    def put(self, changed: Conversation, **changes: Any) -> "World":
+    def put(self, changed: Conversation, **changes: Any) -> World:
         kept = tuple(changed if each.id == changed.id else each for each in self.conversations)
         return evolve(self, conversations=kept, **changes)
 

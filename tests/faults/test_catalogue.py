@@ -53,6 +53,13 @@ def test_a_change_that_does_not_fit_exactly_once_is_an_error(old):
         Change(runs.found, old, "").sources()
 
 
+@pytest.mark.parametrize("new", ["(no_such_name,)", "(live.no_such_field,)", "len(1)", "(("])
+def test_a_change_that_only_crashes_is_never_caught(new):
+    slip = evolve(FAULTS["generic-title"], changes=(Change(runs.resumed, "('start',)", new),))
+    with pytest.raises(Stale, match=r"samethread\.decide\.runs\.resumed"):
+        try_out(slip, seed=1)
+
+
 @pytest.mark.parametrize(
     ("breaks", "verdict"), [((GROUPED_ONCE,), "WRONG RULE"), ((), "FALSE ALARM")]
 )

@@ -67,5 +67,5 @@ def _alive(pid):
     try:
         os.kill(int(pid), 0)
         return not Path("/proc").exists() or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
-    except (ProcessLookupError, FileNotFoundError):
+    except ProcessLookupError, FileNotFoundError:
         return False

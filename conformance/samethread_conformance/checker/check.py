@@ -70,10 +70,10 @@ def check_all(
                     progress(sum(counts))
 
 
-_counts: list["Array[c_longlong]"] = []
+_counts: list[Array[c_longlong]] = []
 
 
-def _prepare(counts: "Array[c_longlong]") -> None:
+def _prepare(counts: Array[c_longlong]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends the pool.
     gc.disable()  # A search makes millions of objects and no garbage, until it is over.
     _counts.append(counts)

@@ -8,7 +8,6 @@ sees only the tasks' outlines, and a task sees only `glimpse` of the world.
 from collections.abc import Callable, Hashable
 from functools import cache, cached_property, partial
 from itertools import product
-from typing import Generic, TypeVar
 
 from samethread_conformance.checker import fairness
 from samethread_conformance.checker.reduction import Reduction
@@ -24,8 +23,6 @@ from samethread_model.guarantees.progress import PROGRESS
 from samethread_model.system import act
 from samethread_model.world import Conversation, Pending, World
 
-T = TypeVar("T", bound=Hashable)
-R = TypeVar("R")
 Key = tuple[int, int]
 """A state: the numbers of its world and its crew."""
 Edge = tuple[Key, int, Marks]
@@ -37,12 +34,12 @@ OWING = 1 << len(PROGRESS)
 _NOTIFYING = (Pending(a.Notify("", 0, None, "ok")),)
 
 
-def remembered(method: Callable[..., R]) -> "cached_property[Callable[..., R]]":
+def remembered[R](method: Callable[..., R]) -> cached_property[Callable[..., R]]:
     """A method whose answers are kept for as long as its engine is."""
     return cached_property(lambda engine: cache(partial(method, engine)))
 
 
-class Numbers(Generic[T]):
+class Numbers[T: Hashable]:
     def __init__(self) -> None:
         self.values: list[T] = []
         self._numbers: dict[T, int] = {}

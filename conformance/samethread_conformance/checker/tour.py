@@ -58,7 +58,7 @@ class Place:
     untried: list[Move]
     calm: bool
     """Whether the world is free to choose here, having nothing to clear first."""
-    ways: dict[Move, "Place"] = field(factory=dict)
+    ways: dict[Move, Place] = field(factory=dict)
 
 
 def tourable(features: Iterable[str]) -> list[Scope]:

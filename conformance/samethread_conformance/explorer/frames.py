@@ -54,7 +54,7 @@ Judged = dict[str, tuple[list[Task], Seen]]
 
 @frozen
 class Frame:
-    session: "Replay"
+    session: Replay
     """A still of the session, which is only to be read."""
     runs: dict[str, int]
     """How many runs of each task have a label."""

@@ -35,7 +35,7 @@ class Play:
         self.at = len(self.frames) - 1
 
     @classmethod
-    def new(cls, terms: Terms) -> "Play":
+    def new(cls, terms: Terms) -> Play:
         return cls(Trace((Step(e.Boot()), Step(DIGEST)), terms))
 
     @property

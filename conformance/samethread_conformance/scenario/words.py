@@ -79,7 +79,7 @@ def _build(cls: Any, plain: list[str], named: dict[str, str], **ready: object) -
     return cls(**ready, **{name: _value(text, fields[name]) for name, text in given.items()})
 
 
-def _value(text: str, field: "attrs.Attribute[Any]") -> Any:
+def _value(text: str, field: attrs.Attribute[Any]) -> Any:
     kind: Any = field.type
     if NoneType in get_args(kind):
         if text.lower() == "none":

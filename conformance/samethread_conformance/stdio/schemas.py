@@ -78,7 +78,7 @@ class _Writer:
         }
         return {"$ref": f"#/$defs/{name}"}
 
-    def _always_there(self, cls: type, field: "attrs.Attribute[Any]") -> bool:
+    def _always_there(self, cls: type, field: attrs.Attribute[Any]) -> bool:
         if not self._by_kit:
             return field.default is attrs.NOTHING
         return cls is not Spec or not (field.default is None or field.name in wire.FOLLOW_UP_ONLY)

@@ -48,7 +48,7 @@ def parse(output: object) -> Report:
     if isinstance(output, str):
         try:
             output = json.loads(output)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise BadReport("the report is not JSON") from None
     if not isinstance(output, dict) or output.keys() != set(SCHEMA["required"]):
         raise BadReport("a report is an object with exactly `result`, `key` and `complete`")

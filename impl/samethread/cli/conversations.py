@@ -187,7 +187,7 @@ def delete(conversation: str, yes: bool) -> None:
 
 
 @contextmanager
-def _local(name: str = home.DEFAULT_AGENT) -> Iterator["Local"]:
+def _local(name: str = home.DEFAULT_AGENT) -> Iterator[Local]:
     from samethread.agents.local import echo, local
 
     agent = (echo if name == "echo" else local)(home.folder())
@@ -196,10 +196,10 @@ def _local(name: str = home.DEFAULT_AGENT) -> Iterator["Local"]:
 
 
 @contextmanager
-def _found(name: str) -> Iterator[tuple["Local", "Conversation"]]:
+def _found(name: str) -> Iterator[tuple[Local, Conversation]]:
     with _local() as agent:
         yield agent, agent.store.find(name)
 
 
-def _json(conversation: "Conversation") -> views.Json:
+def _json(conversation: Conversation) -> views.Json:
     return attrs.asdict(conversation) | {"updated": views.time(conversation.updated)}

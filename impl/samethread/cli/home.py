@@ -64,7 +64,7 @@ def agent(name: str) -> agents.Agent:
     return agents.load(name or DEFAULT_AGENT, folder())
 
 
-def ask(name: str, question: Callable[[agents.Agent], Awaitable[T]]) -> T:
+def ask[T](name: str, question: Callable[[agents.Agent], Awaitable[T]]) -> T:
     """Put a question to an agent outside any run, and close the agent again."""
     import asyncio
 
@@ -165,7 +165,7 @@ async def _find(runtime: agents.Agent, name: str) -> str:
     """The id of the eligible conversation that has this id or title."""
     try:
         await lookup(runtime, name)
-    except (NotEligible, Failed):
+    except NotEligible, Failed:
         ids = []
         with suppress(Failed):  # What the lookup said still stands.
             listed = [each for each in await runtime.conversations() if not each.archived]

@@ -192,7 +192,7 @@ async def _heedless(name: str, call: Callable[[], Awaitable[object]]) -> None:
     """Make a call whose answer decides nothing."""
     try:
         await call()
-    except (KeyboardInterrupt, asyncio.CancelledError):
+    except KeyboardInterrupt, asyncio.CancelledError:
         raise
     except BaseException as error:
         log.warning("The runtime's %s failed: %r", name, describe(error))

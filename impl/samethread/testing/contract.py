@@ -15,7 +15,7 @@ from samethread.testing.rig import Rig
 P = ParamSpec("P")
 
 
-def on_a_loop(test: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
+def on_a_loop[**P](test: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
     """Run an async test without a pytest plugin. A runtime that hangs fails it."""
 
     @functools.wraps(test)

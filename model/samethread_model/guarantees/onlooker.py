@@ -68,7 +68,7 @@ class Seen:
     last: tuple[str, str] | None = None
     """The key and result of the last report of a successful run."""
 
-    def noting(self, **changes: Any) -> "Seen":
+    def noting(self, **changes: Any) -> Seen:
         return evolve(self, run=self.run and evolve(self.run, **changes))
 
 

@@ -77,7 +77,7 @@ class Home:
     is_default: bool
 
     @classmethod
-    def from_environment(cls) -> "Home":
+    def from_environment(cls) -> Home:
         chosen = os.environ.get("CLAUDE_CONFIG_DIR")
         return cls(Path(chosen or Path.home() / ".claude").resolve(), not chosen)
 
@@ -150,7 +150,7 @@ def _alive(record: Entry) -> bool:
             state, started = stat[0], stat[19].decode()
             return state != b"Z" and record.get("procStart", started) == started
         os.kill(record["pid"], 0)
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         return False
     except PermissionError:
         pass
@@ -161,7 +161,7 @@ def _parse(text: bytes) -> Iterator[Entry]:
     """The object, unless it is damaged. Claude Code passes over those too."""
     try:
         entry = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return
     if isinstance(entry, dict):
         yield entry

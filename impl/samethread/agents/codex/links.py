@@ -70,7 +70,7 @@ class Process:
 class Socket:
     """The server that the user's own Codex windows share. We never start or stop it."""
 
-    def __init__(self, socket: "ClientConnection") -> None:
+    def __init__(self, socket: ClientConnection) -> None:
         self._socket = socket
 
     @staticmethod

@@ -198,7 +198,7 @@ class Conversations:
         finally:
             lock.release()
 
-    def _lock(self, conversation: Conversation) -> "BaseFileLock":
+    def _lock(self, conversation: Conversation) -> BaseFileLock:
         from filelock import FileLock, Timeout  # Slow to import, and listing needs none.
 
         lock = FileLock(self.folder / f"{conversation.id}.lock", mode=0o600)
