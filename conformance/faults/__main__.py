@@ -17,7 +17,7 @@ from samethread_conformance.machine import search
 from samethread_conformance.trace import dumps
 
 from .subjects import ALTERED
-from .trial import Trial, try_out
+from .trial import Trial, try_named
 
 LONGEST_MEDIAN = 15
 TRACES = Path("samethread-traces")
@@ -39,7 +39,7 @@ def check(names: tuple[str, ...], seed: int, jobs: int) -> None:
     click.echo(_row("Scheduler", "Verdict", "First rule named", "Examples", "Events"))
     trials = []
     with ProcessPoolExecutor(jobs) as pool:
-        for each in pool.map(partial(_try_named, seed), names or ALTERED):
+        for each in pool.map(partial(try_named, seed), names or ALTERED):
             trials.append(each)
             named, events = each.named or "", each.events or ""
             click.echo(_row(each.name, each.verdict, named, each.examples, events))
@@ -78,10 +78,6 @@ def _command() -> str:
     """The kit's command in this environment, which need not have been activated."""
     script = shutil.which("samethread-spec", path=sysconfig.get_path("scripts"))
     return script if script and script != shutil.which("samethread-spec") else "samethread-spec"
-
-
-def _try_named(seed: int, name: str) -> Trial:
-    return try_out(ALTERED[name], seed)
 
 
 def _row(name: str, verdict: str, rule: str, examples: object, events: object) -> str:

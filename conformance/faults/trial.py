@@ -9,6 +9,7 @@ from samethread_conformance.machine import search
 from samethread_conformance.scenario import built_in, play
 
 from .changes import Altered
+from .subjects import ALTERED
 
 
 @frozen
@@ -37,6 +38,11 @@ class Trial:
     @property
     def right(self) -> bool:
         return self.verdict in ("passes", "caught")
+
+
+def try_named(seed: int, name: str) -> Trial:
+    """For another process, to which a change of code cannot be sent."""
+    return try_out(ALTERED[name], seed)
 
 
 def try_out(altered: Altered, seed: int) -> Trial:
