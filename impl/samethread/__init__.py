@@ -1,6 +1,7 @@
-"""A scheduler that gives all runs of a task one conversation. docs/library.md is the manual."""
+"""A scheduler that gives all runs of a task one conversation. docs/library.md is the manual.
 
-from typing import TYPE_CHECKING
+The service is imported lazily: it needs asyncio, which is slow and no use for reading or editing.
+"""
 
 from samethread.calendar import slots
 from samethread.clock import Clock, SystemClock, Timer
@@ -22,19 +23,7 @@ from samethread.schedules import Cron, Daily, Every, Once, Schedule, Weekdays, W
 from samethread.store import Store
 from samethread.store.sqlite import SqliteStore
 from samethread.tasks import Tasks
-
-if TYPE_CHECKING:
-    from samethread.service.scheduler import Scheduler
-else:
-
-    def __getattr__(name):
-        """The service needs asyncio, which is slow to import and no use for reading or editing."""
-        if name != "Scheduler":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from samethread.service.scheduler import Scheduler
-
-        return Scheduler
-
+lazy from samethread.service.scheduler import Scheduler
 
 __all__ = [
     "AlreadyServing", "Busy", "Clock", "Completion", "Cron", "Daily", "Damaged", "Error", "Every",

@@ -8,13 +8,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from samethread.schedules import LAST_INSTANT, Cron, Daily, Every, Once, Schedule, Weekdays, Weekly
+lazy from cronsim import CronSim  # Slow to import, and listings need no calendar.
 
-if TYPE_CHECKING:
-    from cronsim import CronSim
+from samethread.schedules import LAST_INSTANT, Cron, Daily, Every, Once, Schedule, Weekdays, Weekly
 
 DAY = 86_400
 EPOCH = datetime(1970, 1, 1)
@@ -131,8 +129,6 @@ def _line(schedule: ByClock) -> str:
 
 @lru_cache(1024)
 def _parsed(line: str) -> CronSim:
-    from cronsim import CronSim  # Slow to import, and listings need no calendar.
-
     return CronSim(line, EPOCH)
 
 

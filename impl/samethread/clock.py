@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from math import isfinite
 from typing import Protocol
+lazy import asyncio  # Slow to import, and only a service sets timers.
 
 TICK = 0.001
 
@@ -32,8 +33,6 @@ class SystemClock:
 
     def call_later(self, delay: float, callback: Callable[[], None]) -> Timer:
         """Fires as soon as `now`, which moves in ticks, has moved on by the delay."""
-        import asyncio  # Slow to import, and only a service sets timers.
-
         if isfinite(delay):
             delay -= (time.time() + delay) % TICK
         at = time.monotonic() + delay

@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+lazy from cronsim import CronSim
+
 from samethread.calendar import next_slot
 from samethread.errors import Invalid
 from samethread.schedules import (
@@ -104,8 +106,6 @@ def explain(schedule: Schedule) -> str:
     if isinstance(schedule, Every):
         return words(schedule)
     if isinstance(schedule, Cron):
-        from cronsim import CronSim
-
         meaning = CronSim(schedule.line, datetime.now(UTC)).explain()
         return f"{meaning[0].lower()}{meaning[1:]}, {schedule.zone} ({words(schedule)})"
     return f"{words(schedule)}, {schedule.zone}"

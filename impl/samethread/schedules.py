@@ -8,6 +8,8 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from attrs import field, frozen
+lazy import tzlocal  # Slow to import.
+lazy from cronsim import CronSim, CronSimError
 
 from samethread.errors import Invalid
 
@@ -26,8 +28,6 @@ def zone_name(name: str) -> str:
 @lru_cache(256)
 def _zone_name(name: str) -> str:
     if not name:
-        import tzlocal  # Slow to import.
-
         return tzlocal.get_localzone_name() or "UTC"
     try:
         return ZoneInfo(name).key
@@ -86,8 +86,6 @@ def _line(line: str) -> str:
 
 @lru_cache(256)
 def _checked_line(line: str) -> str:
-    from cronsim import CronSim, CronSimError
-
     if len(line) > 1000 or len(line.split()) != 5:
         raise Invalid("a cron line has five fields, and at most 1,000 characters")
     try:

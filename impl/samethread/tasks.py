@@ -15,6 +15,7 @@ from samethread.names import composed
 from samethread.records import Missed, Notice, Request, Run, Spec, Task, fresh_ids
 from samethread.store import Filter, Store, Transaction
 from samethread.store.sqlite import SqliteStore
+lazy from samethread import interchange
 
 STORE_NAME = "samethread.db"
 LOCK_WAIT = 10.0
@@ -200,8 +201,6 @@ class Tasks:
         self, path: str | os.PathLike[str], *, agent: str | None = None, zone: str = ""
     ) -> Sequence[Task]:
         """Add the tasks of a schedules.json whose ids are not here yet, and return them."""
-        from samethread import interchange
-
         tasks = interchange.read(Path(path), agent, zone)
         with self._transaction():
             return self._take_in(tasks)
@@ -210,8 +209,6 @@ class Tasks:
         """Import a file, if it is there and has changed, leaving out tasks that were removed."""
         if not path.exists():
             return
-        from samethread import interchange
-
         stat = path.stat()
         stamp = f"file {stat.st_size} {stat.st_mtime_ns}"
         if self.store.marked(stamp):
@@ -223,8 +220,6 @@ class Tasks:
 
     def export(self) -> str:
         """Every task, as the text of a schedules.json."""
-        from samethread import interchange
-
         return interchange.write(
             replace(task, turn=self.run(task.run).turn) if task.status == "running" else task
             for task in self.list(limit=None)

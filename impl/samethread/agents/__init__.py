@@ -6,6 +6,7 @@ samethread's data folder and returns an `Agent`. It must be cheap, and start not
 
 from abc import abstractmethod
 from pathlib import Path
+lazy from importlib.metadata import entry_points  # Slow, and most commands need no agent.
 
 from attrs import frozen
 
@@ -50,8 +51,6 @@ def in_folder(folder: str | Path, command: list[str]) -> list[str]:
 
 
 def load(name: str, folder: Path) -> Agent:
-    from importlib.metadata import entry_points  # Slow to import, and most commands need no agent.
-
     known = entry_points(group="samethread.agents")
     if name not in known.names:
         raise Failed(f"no agent is called {name!r}; there are {', '.join(sorted(known.names))}")

@@ -1,6 +1,6 @@
 """The `samethread` command. docs/commands.md is the manual.
 
-Every command's module is loaded at each start, so asyncio, agents and extras are imported late.
+Every command's module is loaded at each start, so asyncio, agents and extras are lazy imports.
 """
 
 from typing import Any

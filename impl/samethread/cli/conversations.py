@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
 
 import attrs
 import click
@@ -14,9 +13,8 @@ from samethread.agents import Agent
 from samethread.cli import home, screen, views
 from samethread.decide import slots
 from samethread.errors import Invalid, Refused
-
-if TYPE_CHECKING:
-    from samethread.agents.local import Conversation, Local
+lazy from samethread.agents.local import Conversation, Local, echo, local
+lazy from samethread.cli import chat
 
 
 @click.command("open")
@@ -88,8 +86,6 @@ def conversations(
 @screen.json_option
 def show(conversation: str, limit: int, as_json: bool) -> None:
     """Print a conversation's latest turns."""
-    from samethread.cli import chat
-
     with _found(conversation) as (agent, found):
         turns = agent.store.turns(found.id, limit or None)
     if as_json:
@@ -117,8 +113,8 @@ def new(
     as_json: bool,
 ) -> None:
     """Start a conversation, and print its id."""
-    with _local(agent or outer) as local:
-        made = local.new(title, model, workspace or "")
+    with _local(agent or outer) as runtime:
+        made = runtime.new(title, model, workspace or "")
     if as_json:
         screen.emit(_json(made))
     else:
@@ -134,8 +130,6 @@ def say(conversation: str, text: str | None) -> None:
     Without TEXT, each line that you type is a turn, until Ctrl-D. With - the whole standard input
     is one. During a turn the conversation is busy, and a task's run in it fails.
     """
-    from samethread.cli import chat
-
     home.refuse_scheduled()
     if text == "-":
         text = screen.read_text(text, limits.PROMPT)
@@ -188,8 +182,6 @@ def delete(conversation: str, yes: bool) -> None:
 
 @contextmanager
 def _local(name: str = home.DEFAULT_AGENT) -> Iterator[Local]:
-    from samethread.agents.local import echo, local
-
     agent = (echo if name == "echo" else local)(home.folder())
     with closing(agent.store):
         yield agent

@@ -10,6 +10,7 @@ from samethread.cli import home, remarks, screen
 from samethread.records import Task
 from samethread.runtime import Failed, NotEligible
 from samethread.schedules import zone_name
+lazy from samethread.cli import service
 
 NAMED = 50
 
@@ -31,8 +32,6 @@ def import_(file: str, agent: str | None, tz: str) -> None:
         nothing = " The file has none that is not here already." * (not new)
         screen.say(f"Imported {screen.count(len(new), 'task')}.{nothing}")
         if open_runs := [task.run for task in new if task.status == "running"]:
-            from samethread.cli import service
-
             service.settle(tasks, open_runs)
         bound = [task for task in new if home.conversation(task)]
         for name in dict.fromkeys(task.spec.agent for task in bound):

@@ -6,8 +6,10 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
+lazy import asyncio
 
 from msgspec.structs import replace
+lazy import platformdirs
 
 from samethread import agents, limits
 from samethread.agents.report import SCHEDULED_RUN
@@ -17,6 +19,7 @@ from samethread.records import Spec, Task
 from samethread.runtime import Completion, Failed, Job, NotEligible, Report
 from samethread.store.sqlite import SqliteStore
 from samethread.tasks import STORE_NAME, Tasks
+lazy from samethread import config
 
 T = TypeVar("T")
 
@@ -30,8 +33,6 @@ SCHEDULED = "this is a scheduled turn, which may look at tasks but not change or
 def folder() -> Path:
     if chosen := os.environ.get("SAMETHREAD_HOME"):
         return Path(os.path.abspath(os.path.expanduser(chosen)))
-    import platformdirs
-
     return platformdirs.user_data_path("samethread", appauthor=False)
 
 
@@ -66,7 +67,6 @@ def agent(name: str) -> agents.Agent:
 
 def ask[T](name: str, question: Callable[[agents.Agent], Awaitable[T]]) -> T:
     """Put a question to an agent outside any run, and close the agent again."""
-    import asyncio
 
     async def asking() -> T:
         runtime = agent(name)
@@ -138,8 +138,6 @@ def _not_installed(spec: Spec) -> list[str]:
 def _without_model(spec: Spec) -> list[str]:
     if spec.agent != DEFAULT_AGENT:
         return []
-    from samethread import config
-
     try:
         settings = config.load(folder())
     except config.ConfigError as error:

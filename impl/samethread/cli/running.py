@@ -5,6 +5,8 @@ import click
 from samethread.cli import define, details, home, remarks, screen, views
 from samethread.errors import Refused
 from samethread.records import Run
+lazy from samethread.cli import service
+lazy from samethread.cli.week import play
 
 EXITS = {"ok": 0, "failed": 1, "uncertain": 3, "running": 3}
 
@@ -31,8 +33,6 @@ def serve(concurrency: int, patience: float, retention: float) -> None:
     On SIGTERM or Ctrl-C it starts nothing new, waits for open runs, and then cancels them. A
     second signal cancels them at once.
     """
-    from samethread.cli import service
-
     with home.to_change() as tasks:
         service.serve(tasks, concurrency, patience, retention)
 
@@ -46,7 +46,6 @@ def run(task: str, as_json: bool) -> None:
     It uses no slot, and works on a disabled task. Ctrl-C cancels. The exit status is 0 if the run
     succeeded, 1 if it failed, and 3 if it is uncertain.
     """
-    from samethread.cli import service
 
     def report(done: Run) -> None:
         if as_json:
@@ -64,8 +63,6 @@ def run(task: str, as_json: bool) -> None:
 @click.argument("task")
 def cancel(task: str) -> None:
     """End a task's open run."""
-    from samethread.cli import service
-
     with home.to_change() as tasks:
         found = tasks.get(task)
         (done,) = service.settle(tasks, [tasks.request_cancel(found.id)])
@@ -76,8 +73,6 @@ def cancel(task: str) -> None:
 @click.command()
 def demo() -> None:
     """Play a simulated week of a daily task."""
-    from samethread.cli.week import play
-
     play()
 
 

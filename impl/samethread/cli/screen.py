@@ -10,6 +10,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import click
+lazy from rich.cells import cell_len, set_cell_size
 
 from samethread.errors import Invalid
 
@@ -171,17 +172,11 @@ def _wrapped(text: str, width: int) -> str:
 
 
 def _cells(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
+    return len(text) if text.isascii() else cell_len(text)
 
 
 def _fit(text: str, width: int) -> str:
     if _cells(text) > width:
-        from rich.cells import set_cell_size
-
         return set_cell_size(text, width - 1) + "…"
     padding = " " * (width - _cells(text))
     return (click.style(text, fg=_COLOURS[text]) if text in _COLOURS else text) + padding

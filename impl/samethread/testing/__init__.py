@@ -8,10 +8,11 @@ class TestMyRuntime(RuntimeContract):
 
 import pytest
 
-pytest.register_assert_rewrite("samethread.testing.contract", "samethread.testing.driver")
+lazy from samethread.testing.contract import RuntimeContract, on_a_loop
+lazy from samethread.testing.driver import Driver, driving, until
+lazy from samethread.testing.rig import Rig
 
-from samethread.testing.contract import RuntimeContract, on_a_loop  # noqa: E402
-from samethread.testing.driver import Driver, driving, until  # noqa: E402
-from samethread.testing.rig import Rig  # noqa: E402
+# pytest can only rewrite a module that is not loaded yet, so the imports are lazy.
+pytest.register_assert_rewrite("samethread.testing.contract", "samethread.testing.driver")
 
 __all__ = ["Driver", "Rig", "RuntimeContract", "driving", "on_a_loop", "until"]

@@ -7,15 +7,14 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from samethread.agents import Agent, Listed, in_folder
 from samethread.agents.claude.home import Home, program
 from samethread.runtime import Busy, Failed, Job, NotEligible, Settings
-
-if TYPE_CHECKING:
-    from samethread.agents.claude.turn import Turn
+lazy from samethread.agents.claude.process import create
+lazy from samethread.agents.claude.turn import Turn
 
 NEEDS_EXTRA = "Claude Code needs `pip install 'samethread[claude]'`"
 
@@ -40,8 +39,6 @@ class Claude(Agent):
 
     async def create(self, job: Job, title: str, settings: Settings) -> str:
         await _sdk()
-        from samethread.agents.claude.process import create
-
         if not job.workspace:
             self._default_workspace.mkdir(parents=True, exist_ok=True)
         workspace = _existing(job.workspace or self._default_workspace)
@@ -51,8 +48,6 @@ class Claude(Agent):
 
     async def start(self, job: Job, conversation: str, text: str) -> str:
         await _sdk()
-        from samethread.agents.claude.turn import Turn
-
         try:
             transcript = await asyncio.to_thread(self._home.transcript, conversation)
         except NotEligible as gone:
@@ -99,7 +94,10 @@ class Claude(Agent):
 
 
 async def _sdk() -> ModuleType:
-    """Import the SDK off the loop, because that takes about a second."""
+    """Import the SDK off the loop, because that takes about a second.
+
+    The lazy imports need it, so this comes before any use of them.
+    """
     try:
         return await asyncio.to_thread(importlib.import_module, "claude_agent_sdk")
     except ImportError as error:

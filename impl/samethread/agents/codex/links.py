@@ -5,13 +5,13 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import Protocol, Self
+
+lazy from websockets.asyncio.client import ClientConnection, unix_connect  # The `codex` extra.
+lazy from websockets.exceptions import ConnectionClosed, WebSocketException
 
 from samethread.agents.warden import guarded
 from samethread.runtime import Busy, Failed
-
-if TYPE_CHECKING:
-    from websockets.asyncio.client import ClientConnection
 
 LONGEST_MESSAGE = 1 << 28
 
@@ -80,30 +80,23 @@ class Socket:
     @classmethod
     async def open(cls, home: str) -> Self:
         try:
-            from websockets.asyncio.client import unix_connect
-            from websockets.exceptions import WebSocketException
+            # The path is a link, because a socket's own path has to be short.
+            target = str(cls.path(home).resolve())
+            return cls(await unix_connect(target, compression=None, max_size=LONGEST_MESSAGE))
         except ImportError:
             raise Busy(
                 "the thread is open in Codex; to run in it there, install samethread[codex]"
             ) from None
-        try:
-            # The path is a link, because a socket's own path has to be short.
-            target = str(cls.path(home).resolve())
-            return cls(await unix_connect(target, compression=None, max_size=LONGEST_MESSAGE))
         except (OSError, WebSocketException) as error:
             raise Busy("another Codex process has the thread open") from error
 
     async def send(self, message: str) -> None:
-        from websockets.exceptions import ConnectionClosed
-
         try:
             await self._socket.send(message)
         except ConnectionClosed as error:
             raise ConnectionError("the shared Codex server went away") from error
 
     async def receive(self) -> str | bytes:
-        from websockets.exceptions import ConnectionClosed
-
         try:
             return await self._socket.recv()
         except ConnectionClosed as error:

@@ -16,6 +16,7 @@ from samethread.agents.local.store import MAX_LABEL, Conversations
 from samethread.agents.report import BadReport
 from samethread.config import HOW_TO_SET_A_MODEL, Config, ConfigError
 from samethread.runtime import Completion, Failed, Job, NotEligible, Report, Settings
+lazy from samethread.agents.local.model import answer  # Needs the extra; `_prepare` loads it.
 
 
 @frozen
@@ -225,8 +226,6 @@ def _check_server(conversation: Conversation, settings: Config) -> None:
 
 async def _answer(exchange: Exchange) -> Answer:
     if exchange.conversation.model != ECHO:
-        from samethread.agents.local.model import answer
-
         return await answer(exchange)
     if not exchange.wants_report:
         return Answer(exchange.prompt)

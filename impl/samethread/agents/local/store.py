@@ -11,17 +11,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from attrs import evolve
+lazy from filelock import BaseFileLock, FileLock, Timeout  # Slow, and listing needs none.
 
 from samethread.agents.local import database
 from samethread.agents.local.records import Conversation, Status, ToolCall, Turn
 from samethread.names import folded
 from samethread.runtime import Busy, Failed, NotEligible
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 MAX_PROMPT = 1_000_000
 MAX_LABEL = 1_000
@@ -199,8 +197,6 @@ class Conversations:
             lock.release()
 
     def _lock(self, conversation: Conversation) -> BaseFileLock:
-        from filelock import FileLock, Timeout  # Slow to import, and listing needs none.
-
         lock = FileLock(self.folder / f"{conversation.id}.lock", mode=0o600)
         try:
             lock.acquire(blocking=False)

@@ -12,6 +12,8 @@ from typing import Any
 from pydantic_ai import RunContext, ToolReturn, ToolReturnPart
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, WrapperToolset
+lazy from fastmcp.client.transports import StdioTransport  # A second to import.
+lazy from pydantic_ai.mcp import MCPToolset
 
 from samethread.agents.local.exchange import Exchange, clip
 from samethread.agents.report import SCHEDULED_RUN
@@ -87,9 +89,6 @@ async def toolsets(exchange: Exchange, stack: AsyncExitStack) -> list[AbstractTo
 async def _start(
     server: Server, exchange: Exchange, stack: AsyncExitStack
 ) -> AbstractToolset[object]:
-    from fastmcp.client.transports import StdioTransport  # A second to import.
-    from pydantic_ai.mcp import MCPToolset
-
     env = {"SAMETHREAD_HOME": str(exchange.config.path.parent), **server.env}
     # A user's turn that a scheduled run's own tool started is still part of that run.
     if run := exchange.job.run if exchange.job else os.environ.get(SCHEDULED_RUN):
