@@ -9,13 +9,11 @@ import tomllib
 from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from attrs import field, fields_dict, frozen
 
 from samethread.runtime import Failed
-
-T = TypeVar("T")
 
 MAX_BYTES = 1_000_000
 APPROVALS = ("writes", "always", "never")
@@ -148,7 +146,7 @@ class _Table:
     def error(self, key: str, problem: str) -> ConfigError:
         return ConfigError(f"{self.prefix + key!r} {problem}")
 
-    def get(self, key: str, kind: type[T], described: str) -> T | None:
+    def get[T](self, key: str, kind: type[T], described: str) -> T | None:
         value = self.values.get(key)
         if value is not None and type(value) is not kind:
             raise self.error(key, f"must be {described}")

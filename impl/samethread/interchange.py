@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from samethread import limits
 from samethread.decide.slots import count_from
@@ -19,7 +19,6 @@ from samethread.schedules import Cron, Once, from_rule, instant, iso, to_rule, z
 OURS = "samethread"
 VERSION = 1
 Json = dict[str, Any]
-T = TypeVar("T")
 
 _compact = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
@@ -66,7 +65,7 @@ class _Fields:
         self.values: Json = values
         self._prefix = prefix
 
-    def get(self, name: str, convert: Callable[[Any], T], *default: T) -> T:
+    def get[T](self, name: str, convert: Callable[[Any], T], *default: T) -> T:
         value = self.values.get(name)
         try:
             if value is not None:

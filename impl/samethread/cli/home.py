@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
 lazy import asyncio
 
 from msgspec.structs import replace
@@ -20,8 +19,6 @@ from samethread.runtime import Completion, Failed, Job, NotEligible, Report
 from samethread.store.sqlite import SqliteStore
 from samethread.tasks import STORE_NAME, Tasks
 lazy from samethread import config
-
-T = TypeVar("T")
 
 DEFAULT_AGENT = "local"
 OWN_AGENTS = (DEFAULT_AGENT, "echo")

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import DecodeError
 
@@ -17,8 +17,6 @@ from samethread.store.locks import Locks
 from samethread.store.rows import Row
 from samethread.store.tally import Tally
 from samethread.store.writer import Writer, insert
-
-T = TypeVar("T")
 
 CHECKPOINT_AFTER = 40
 """So many commits of single runs fill about half of SQLite's 1,000 pages of log."""
@@ -224,7 +222,7 @@ class SqliteStore:
         sql = f"SELECT * FROM {table} {where} ORDER BY position DESC LIMIT :limit"
         return self._sql(sql, {"task": task, "limit": _limit(limit)})
 
-    def _decode(self, record: Callable[[Row], T], found: list[Row]) -> list[T]:
+    def _decode[T](self, record: Callable[[Row], T], found: list[Row]) -> list[T]:
         try:
             return list(map(record, found))
         except (DecodeError, ValueError, TypeError, LookupError) as error:

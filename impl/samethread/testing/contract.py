@@ -4,15 +4,13 @@ import asyncio
 import functools
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
-from typing import Any, ClassVar, ParamSpec
+from typing import Any, ClassVar
 
 import pytest
 
 from samethread.runtime import Busy, Completion, Failed, NotEligible, Report
 from samethread.testing.driver import PATIENCE, Driver, driving, until
 from samethread.testing.rig import Rig
-
-P = ParamSpec("P")
 
 
 def on_a_loop[**P](test: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
