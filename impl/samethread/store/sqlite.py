@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -137,8 +138,7 @@ class SqliteStore:
         found = {id: known[id] for id in ids if id in known}
         unread = [id for id in ids if id not in found]
         # Not by `json_each`, which would cut an id at a NUL.
-        for start in range(0, len(unread), MOST_VALUES):
-            some = tuple(unread[start : start + MOST_VALUES])
+        for some in batched(unread, MOST_VALUES, strict=False):
             read = self._sql(f"{_TASKS} WHERE id IN ({','.join('?' * len(some))})", some)
             found.update({task.id: task for task in self._decode(rows.to_task, read)})
         return found
