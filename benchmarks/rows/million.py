@@ -38,7 +38,7 @@ def fill(folder: Path) -> None:
         for start in range(0, COUNT, AT_ONCE):
             added = tasks.add_all(map(_spec, range(start, start + AT_ONCE)))
             with Transaction(tasks.store, 1):
-                tasks.store.save(record for task in added for record in _after_a_run(task))
+                tasks.store.save([*_after_a_run(task) for task in added])
         expect("tasks", tasks.count(), COUNT)
 
 

@@ -49,7 +49,7 @@ class Model:
     api_key_env: str | None = None
     max_tokens: int | None = None
     history_chars: int = 48_000
-    moved: dict[str, str] = field(factory=dict)
+    moved: frozendict[str, str] = frozendict()
     """For an earlier `base_url`, the one to which its conversations may be sent."""
 
     def key(self) -> str | None:
@@ -62,7 +62,7 @@ class Server:
 
     name: str
     command: tuple[str, ...] = field(repr=False)
-    env: dict[str, str] = field(factory=dict, repr=False)
+    env: frozendict[str, str] = field(default=frozendict(), repr=False)
     allow: tuple[str, ...] = ()
 
 
@@ -102,7 +102,7 @@ def _secrets_in(command: tuple[str, ...]) -> list[str]:
             continue
         if _SECRET_FLAG.fullmatch(before) and not argument.startswith("--"):
             found.append(argument)
-        found += [part for pattern in _SECRET_PARTS for part in pattern.findall(argument)]
+        found += [*pattern.findall(argument) for pattern in _SECRET_PARTS]
     return found
 
 
@@ -202,10 +202,10 @@ def _model(root: _Table) -> Model:
     table = root.table("model", *fields_dict(Model))
     url, key, variable = table.text("base_url"), table.text("api_key"), table.text("api_key_env")
     url = url and table.address("base_url", url)
-    moved = {
-        table.address("moved", old): table.address("moved", str(new))
+    moved = frozendict(
+        (table.address("moved", old), table.address("moved", str(new)))
         for old, new in table.table("moved").values.items()
-    }
+    )
     if key and not re.fullmatch(r"[!-~]+", key):
         raise table.error("api_key", "has a space or a character that no key has")
     if key and variable:
@@ -225,4 +225,4 @@ def _server(servers: _Table, name: str) -> Server:
         raise table.error("command", 'is missing; give one such as ["program", "argument"]')
     env = table.table("env")
     variables = {key: env.get(key, str, "text in quotes") or "" for key in env.values}
-    return Server(name, command, variables, table.texts("allow"))
+    return Server(name, command, frozendict(variables), table.texts("allow"))

@@ -19,6 +19,7 @@ from samethread.schedules import Cron, Once, from_rule, instant, iso, to_rule, z
 OURS = "samethread"
 VERSION = 1
 Json = dict[str, Any]
+_REQUIRED = sentinel("_REQUIRED")
 
 _compact = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
@@ -65,16 +66,18 @@ class _Fields:
         self.values: Json = values
         self._prefix = prefix
 
-    def get[T](self, name: str, convert: Callable[[Any], T], *default: T) -> T:
+    def get[T](
+        self, name: str, convert: Callable[[Any], T], default: T | sentinel = _REQUIRED
+    ) -> T:
         value = self.values.get(name)
         try:
             if value is not None:
                 return convert(value)
-            if not default:
+            if isinstance(default, sentinel):
                 raise Invalid("it is missing")
         except Invalid as error:
             raise Invalid(f"{self._prefix}{name}: {error}") from None
-        return default[0]
+        return default
 
     def text(self, name: str, limit: int = limits.NAME, required: bool = False) -> str:
         value = self.values.get(name)

@@ -40,7 +40,7 @@ class _Main(click.Group):
 
 @click.group(
     cls=_Main,
-    commands=[command for commands in SECTIONS.values() for command in commands],
+    commands=[*commands for commands in SECTIONS.values()],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="samethread")

@@ -119,7 +119,7 @@ class Home:
 
     def holders(self, transcript: Transcript) -> list[int]:
         """The live processes that have the conversation open, in a turn or not."""
-        records = (record for path in self.path.glob("sessions/*.json") for record in _load(path))
+        records = (*_load(path) for path in self.path.glob("sessions/*.json"))
         return [r["pid"] for r in records if r.get("sessionId") == transcript.id and _alive(r)]
 
     def trusts(self, workspace: Path) -> bool:

@@ -112,7 +112,7 @@ class Remembering(WrapperModel):
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
         while True:
-            earlier = [message for turn in self.past for message in _messages(turn)]
+            earlier = [*_messages(turn) for turn in self.past]
             try:
                 response = await super().request(
                     earlier + messages, model_settings, model_request_parameters
