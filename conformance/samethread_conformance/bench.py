@@ -10,12 +10,15 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from samethread_conformance.failure import Failure, Violation
+from attrs import asdict, evolve
+
+from samethread_conformance.failure import Demand, Failure, Violation
 from samethread_conformance.player import Player, calm
 from samethread_conformance.session import Session
-from samethread_conformance.subject import Subject
+from samethread_conformance.subject import AdapterError, Subject
 from samethread_conformance.trace import Trace
-from samethread_model.rules import Feature, Rule
+from samethread_model.policies import AICLAW, Policy
+from samethread_model.rules import Feature
 
 _MEMORY = Path("/dev/shm")
 
@@ -34,7 +37,10 @@ class Bench:
         self.subject = subject
         claimed = subject.terms.features
         self.features = claimed if features is None else claimed & {"core", *features}
-        self.tested: Counter[Rule] = Counter()
+        self.tested: Counter[Demand] = Counter()
+        self.policy: Policy | None = subject.terms.basic.policy if subject.terms.basic else AICLAW
+        """Under which the guarantees are judged, if they are."""
+        self.evidence: set[str] = set()
         self.events = 0
         self._root = Path(tempfile.mkdtemp(prefix="samethread-", dir=parent))
         self._folder: Path | None = None
@@ -57,13 +63,14 @@ class Bench:
     def player(self) -> Player:
         """A new world, and a scheduler that has not started yet."""
         previous, self._folder = self._folder, Path(tempfile.mkdtemp(dir=self._root))
-        session = Session(self.subject, self._folder, self.features)
+        session = Session(self.subject, self._folder, self.features, self.policy)
         if previous:
             shutil.rmtree(previous)
         return Player(session)
 
     def count(self, player: Player) -> None:
         self.tested.update(player.session.tested)
+        self.evidence.update(player.session.monitors.evidence if player.session.monitors else ())
         self.events += len(player.session.steps)
 
     def attempt(self, test: Callable[[Player], object], counted: bool = True) -> Failure | None:
@@ -80,6 +87,13 @@ class Bench:
     def replay(self, trace: Trace) -> tuple[Failure | None, int]:
         """The failure, if any, and how many of the events could not happen to this scheduler."""
         played: list[bool] = []
+        own, then = self.subject.terms.basic, trace.terms.basic
+        if (own is None) != (then is None):
+            its, ours = ("basic", "core") if then else ("core", "basic")
+            raise AdapterError(f"the trace is of the level {its}, and the adapter of {ours}")
+        if own and then:  # What was measured then stands, unless it has been declared since.
+            declared = asdict(own.policy, filter=lambda _, value: value is not None)
+            self.policy = evolve(then.policy, **declared)
 
         def test(player: Player) -> None:
             for event in trace.events:

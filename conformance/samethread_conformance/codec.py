@@ -6,8 +6,14 @@ from typing import Any, Literal, get_args, get_origin
 
 import attrs
 from cattrs import BaseValidationError, ForbiddenExtraKeysError, transform_error
+from cattrs.gen import make_dict_unstructure_fn, override
 from cattrs.preconf.json import make_converter
 from cattrs.v import format_exception
+
+from samethread_model.policies import CatchUp, Policy
+
+BASIC_ONLY = frozenset({"basic", "records", "writes", "zone"})
+"""Fields that are left out while they are None, so that the core's JSON has no trace of them."""
 
 
 class Malformed(ValueError):
@@ -64,6 +70,19 @@ def _untagging(union: Any) -> Any:
     return structure
 
 
+def _sparing(cls: type, converter: Any) -> Any:
+    spared: dict[str, Any] = {
+        field.name: override(omit_if_default=True)
+        for field in attrs.fields(cls)
+        if field.default is None and (field.name in BASIC_ONLY or cls is Policy)
+    }
+    return make_dict_unstructure_fn(cls, converter, **spared)
+
+
+def _catch_up(data: object, _: Any) -> object:
+    return data if data is None or type(data) is int else _one_of(data, get_args(CatchUp)[0])
+
+
 def _is_literal(hint: Any) -> bool:
     return get_origin(hint) is Literal
 
@@ -85,6 +104,8 @@ _converter = make_converter(
     forbid_extra_keys=True,
     unstruct_collection_overrides={frozenset: sorted, tuple: list},
 )
+_converter.register_unstructure_hook_factory(attrs.has, _sparing)
+_converter.register_structure_hook_func(lambda hint: hint == CatchUp | None, _catch_up)
 _converter.register_unstructure_hook_factory(_is_tagged, _tagging)
 _converter.register_structure_hook_factory(_is_tagged, _untagging)
 _converter.register_structure_hook_func(_is_literal, _one_of)

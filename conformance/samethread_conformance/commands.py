@@ -1,6 +1,6 @@
 """`samethread-spec test`, `replay` and `vectors`.
 
-Each imports what it needs as it runs, since Hypothesis and the scheduler would slow `--help`.
+The imports are lazy, since Hypothesis and the scheduler would slow `--help`.
 """
 
 import os
@@ -9,14 +9,28 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy from platformdirs import user_cache_path
 
-if TYPE_CHECKING:
-    from samethread_conformance.subject import Subject
+lazy from samethread_conformance.bench import Bench
+lazy from samethread_conformance.codec import Malformed
+lazy from samethread_conformance.plan import Plan, read_known_failures
+lazy from samethread_conformance.reports import data, page, terminal
+lazy from samethread_conformance.reports import junit as xml
+lazy from samethread_conformance.results import Exit
+lazy from samethread_conformance.stdio import StdioSubject
+lazy from samethread_conformance.story import printable
+lazy from samethread_conformance.subject import Subject
+lazy from samethread_conformance.suite import run_suite
+lazy from samethread_conformance.trace import load
+lazy from samethread_conformance.vectors import export
 
-REFERENCE = "samethread_conformance.reference:Reference"
+REFERENCES = {
+    "core": "samethread_conformance.reference:Reference",
+    "basic": "samethread_conformance.run.reference:BasicReference",
+}
 
 _input = click.Path(exists=True, dir_okay=False, path_type=Path)
 _output = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -48,6 +62,11 @@ def _names(flag: str, help: str) -> Callable[[Any], Any]:
     metavar="quick|ci|soak",
     default="quick",
     help="How long the state machine searches.  [default: quick]",
+)
+@click.option(
+    "--level",
+    type=click.Choice(list(REFERENCES), case_sensitive=False),
+    help="At which to test our own scheduler. An adapter states its own.  [default: core]",
 )
 @click.option("--seed", type=click.IntRange(0), help="Repeat a search.  [default: random]")
 @_names("--features", "Test core and these features.  [default: all that are claimed]")
@@ -84,29 +103,25 @@ def test(
     html: Path | None,
     traces: Path,
     jobs: int | None,
+    level: str | None,
     subject: str | None,
     timeout: float | None,
     command: tuple[str, ...],
     **choices: Any,
 ) -> None:
-    """Test a scheduler against the model: the scenarios, then the state machine.
+    """Test a scheduler against the guarantees and, above the level `basic`, the rules.
 
     COMMAND starts its adapter, which speaks JSON lines on stdio. Without one, this tests
     samethread's own scheduler.
 
     Exit codes: 0 conforming, 1 not conforming, 2 could not test.
     """
-    from platformdirs import user_cache_path
-
-    from samethread_conformance.plan import Plan, read_known_failures
-    from samethread_conformance.reports import data, page, terminal
-    from samethread_conformance.reports import junit as xml
-    from samethread_conformance.suite import run_suite
-
     # Or Hypothesis leaves its caches in the current folder.
     cache = user_cache_path("samethread") / "hypothesis"
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache))
-    make, named = _choose(subject, command, timeout)
+    if level and (subject or command):
+        raise click.UsageError("--level is for our own scheduler: an adapter states its own")
+    make, named = _choose(subject, command, timeout, level or "core")
     # Copies of another scheduler may get in each other's way, as over a port.
     spread = not named or choices["profile"].lower() == "soak"
     plan = Plan(
@@ -142,17 +157,11 @@ def replay(
 
     Exit codes: 0 no rule is broken, 1 one is, 2 the trace could not be played in full.
     """
-    from samethread_conformance.bench import Bench
-    from samethread_conformance.codec import Malformed
-    from samethread_conformance.results import Exit
-    from samethread_conformance.story import printable
-    from samethread_conformance.trace import load
-
-    make, _ = _choose(subject, command, timeout)
     try:
         trace = load(file)
     except Malformed as error:
         raise Malformed(f"{file}: {error}") from None
+    make, _ = _choose(subject, command, timeout, "basic" if trace.terms.basic else "core")
     with Bench(make()) as bench:
         failure, impossible = bench.replay(trace)
     name, events = printable(bench.subject.name), len(trace.steps)
@@ -163,33 +172,30 @@ def replay(
         why = f"{impossible} of its {events} events cannot happen to {name}"
         click.echo(f"Could not replay the trace: {why if impossible else 'it tests no rule'}.")
         sys.exit(Exit.COULD_NOT_TEST)
-    click.echo(f"{name} broke no rule in the trace's {events} events.")
+    demand = "guarantee" if trace.terms.basic else "rule"
+    click.echo(f"{name} broke no {demand} in the trace's {events} events.")
 
 
 @click.command()
 @click.argument("folder", type=_folder, metavar="DIR")
 def vectors(folder: Path) -> None:
     """Export the scenarios, a lawful trace of each, and calendar cases as versioned JSON."""
-    from samethread_conformance.vectors import export
-
     click.echo(f"Wrote {export(folder)} files to {folder}.")
 
 
 def _choose(
-    subject: str | None, command: tuple[str, ...], timeout: float | None
+    subject: str | None, command: tuple[str, ...], timeout: float | None, level: str
 ) -> tuple[Callable[[], Subject], list[str]]:
     """What makes the subject, and the arguments that would name it again."""
     if subject and command:
         raise click.UsageError("give --subject or a command, not both")
     if command:
-        from samethread_conformance.stdio import StdioSubject
-
         patience = {"timeout": timeout} if timeout else {}
         return partial(StdioSubject, command, **patience), ["--", *command]
     if subject:
         sys.path.append(os.getcwd())
     try:
-        return resolve_name(subject or REFERENCE), ["--subject", subject] if subject else []
+        return resolve_name(subject or REFERENCES[level]), ["--subject", subject] if subject else []
     except (ImportError, AttributeError, ValueError) as error:
         raise click.BadParameter(str(error), param_hint="--subject") from None
 

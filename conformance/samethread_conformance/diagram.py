@@ -9,7 +9,7 @@ from attrs import frozen
 
 from samethread_conformance.story import of_action, of_step, of_view, printable
 from samethread_conformance.subject import PowerCut
-from samethread_conformance.trace import Step, Trace
+from samethread_conformance.trace import Locate, Step, Trace
 from samethread_model import events as e
 from samethread_model import messages as m
 
@@ -36,12 +36,12 @@ def arrows(trace: Trace) -> list[Arrow]:
     return [
         Arrow(number, source, target, printable(text).replace("\n", "\\n"), kind)
         for number, step in enumerate(trace.steps, 1)
-        for source, target, text, kind in _of_step(step)
+        for source, target, text, kind in _of_step(step, trace.zone)
     ]
 
 
-def _of_step(step: Step) -> Iterator[tuple[Lane, Lane, str, Kind]]:
-    yield *_ends(step), of_step(step), "fault" if _is_fault(step) else "event"
+def _of_step(step: Step, zone: str) -> Iterator[tuple[Lane, Lane, str, Kind]]:
+    yield *_ends(step), of_step(step, zone), "fault" if _is_fault(step) else "event"
     if reaction := step.reaction:
         if reaction.accepted is False:
             yield "Scheduler", _ends(step)[0], "refuses", "call"
@@ -58,7 +58,7 @@ def _ends(step: Step) -> tuple[Lane, Lane]:
     source: Lane
     if isinstance(event, e.Mark | e.Regroup | e.Look | e.UserTurn):
         return "User", "Runtime"
-    if isinstance(event, e.Boot | e.Wait | e.SetClock | m.Crash | m.OldRecord | PowerCut):
+    if isinstance(event, e.Boot | e.Wait | e.SetClock | m.Crash | m.OldRecord | PowerCut | Locate):
         source = "Scheduler"
     elif isinstance(event, e.OnCall):
         source = _callee(event.call)
@@ -68,7 +68,7 @@ def _ends(step: Step) -> tuple[Lane, Lane]:
 
 
 def _callee(kind: m.CallKind) -> Lane:
-    return "User" if kind == "notify" else "Runtime"
+    return "User" if kind in ("notify", "tell") else "Runtime"
 
 
 def _is_fault(step: Step) -> bool:

@@ -1,4 +1,4 @@
-"""A broken rule: which, after what, and what was allowed against what happened."""
+"""A broken rule or guarantee: which, after what, and what was allowed against what happened."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,30 +7,60 @@ from textwrap import fill
 from attrs import evolve, frozen
 
 from samethread_conformance.judge import Seen, diagnose, hearings
+from samethread_conformance.oracle.faults import CIRCUMSTANCES, SOLE_SYMPTOMS, circumstances, in_words
+from samethread_conformance.oracle.monitors import Breach
+from samethread_conformance.reports.timeline import timeline
 from samethread_conformance.story import of_action, of_view, story
 from samethread_conformance.trace import Trace
 from samethread_model import actions as a
+from samethread_model.guarantees.monitors import Guarantee
 from samethread_model.inspection import view_of
 from samethread_model.rules import Rule
 from samethread_model.state import Task
 from samethread_model.system import reactions
 
 MOST_SHOWN = 4
+Demand = Guarantee | Rule
 
 
 @frozen
 class Failure:
-    rules: tuple[Rule, ...]
+    rules: tuple[Demand, ...]
     """The most specific first."""
     trace: Trace
     allowed: tuple[str, ...]
     happened: str
+    symptom: str = ""
+    """Only if a guarantee alone is broken."""
 
     @property
-    def rule(self) -> Rule:
+    def rule(self) -> Demand:
         return self.rules[0]
 
+    @property
+    def signature(self) -> frozenset[str]:
+        """What the failure needs. One that has all this and more is taken for the same fault."""
+        if not self.symptom:
+            return frozenset({self.rule.name})
+        return circumstances(self.trace) | {self.rule.name, self.symptom}
+
+    @property
+    def name(self) -> str:
+        words = self.signature - SOLE_SYMPTOMS
+        return ".".join(x for x in (self.rule.name, self.symptom, *CIRCUMSTANCES) if x in words)
+
+    def is_called(self, name: str) -> bool:
+        """As in a list of known failures."""
+        return self.signature.issuperset(name.split("."))
+
     def __str__(self) -> str:
+        if self.symptom:
+            statement, happened = _paragraph(self.rule.statement), _paragraph(self.happened)
+            parts = [
+                f"Broken guarantee: {self.rule.name}\n{statement}",
+                "\n".join(story(self.trace)),
+            ]
+            return "\n\n".join([*parts, timeline(self.trace), f"What is wrong:\n{happened}"])
         also = ", ".join(rule.name for rule in self.rules[1:])
         return "\n".join(
             [
@@ -51,6 +81,10 @@ class Violation(AssertionError):
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure)
         self.failure = failure
+
+
+def of_breach(trace: Trace, breach: Breach) -> Failure:
+    return Failure((breach.guarantee,), trace, (), in_words(breach, trace.zone), breach.symptom)
 
 
 def describe(trace: Trace, name: str, tasks: list[Task], seen: Seen) -> Failure:

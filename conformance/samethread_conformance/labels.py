@@ -15,7 +15,13 @@ class Labels:
         self._task_ids: dict[str, str] = {}
         self._run_ids: dict[str, str] = {}
         self._views: dict[str, tuple[a.View, a.View]] = {}
+        self._conversations: dict[str, str] = {}
         self.runs_of: dict[str, list[str]] = {}
+
+    @property
+    def unseen(self) -> bool:
+        """Whether a task has been added and never shown."""
+        return len(self._task_ids) < len(self._named)
 
     def expect(self, task: str, name: str) -> None:
         """The next unknown task of this name is this one."""
@@ -53,6 +59,12 @@ class Labels:
         task = self._tasks[call.task]
         if isinstance(call, a.Start | a.Notify) and call.run is not None:
             return evolve(call, task=task, run=self._run(task, call.run))
+        if isinstance(call, a.Tell) and call.record is not None:
+            return evolve(call, task=task, record=self._run(task, f"{task} {call.record}"))
+        if isinstance(call, a.Prompt) and call.conversation is not None:
+            fresh = f"c{len(self._conversations) + 1}"
+            key = self._conversations.setdefault(call.conversation, fresh)
+            return evolve(call, task=task, conversation=key)
         return call if task == call.task else evolve(call, task=task)
 
     def view(self, view: a.View) -> a.View:
@@ -66,9 +78,10 @@ class Labels:
             for entry in view.history
         )
         run = None if view.run is None else self._run(task, view.run)
-        labelled = a.View(
-            task, view.name, view.enabled, view.binding, run, view.status, view.stopped, history
+        records = view.records and tuple(  # Their ids need differ only within a task.
+            evolve(each, id=self._run(task, f"{task} {each.id}")) for each in view.records
         )
+        labelled = evolve(view, task=task, run=run, history=history, records=records)
         self._views[view.task] = view, labelled
         return labelled
 

@@ -9,9 +9,11 @@ from attrs import field, frozen
 
 from samethread_conformance.codec import Malformed
 from samethread_conformance.machine import PROFILES
+from samethread_conformance.oracle.faults import CIRCUMSTANCES, SYMPTOMS
 from samethread_conformance.scenario import Scenario, built_in, load
 from samethread_conformance.scenario.reader import read_text
 from samethread_conformance.scenario.words import one_of
+from samethread_model.guarantees.monitors import GUARANTEES
 from samethread_model.rules import FEATURES, RULES, Feature, Rule
 
 
@@ -29,7 +31,16 @@ def _features(names: Iterable[str]) -> tuple[Feature, ...]:
 
 
 def _rule_names(names: Iterable[str]) -> frozenset[str]:
-    return frozenset(one_of(name, RULES, "rule") for name in names)
+    return frozenset(map(_failure_name, names))
+
+
+def _failure_name(name: str) -> str:
+    """A rule, or a guarantee with any of the words that follow it in a fault's name."""
+    head, *words = name.split(".")
+    if head.lower() not in GUARANTEES:
+        return one_of(name, [*RULES, *GUARANTEES], "rule")
+    known = [*SYMPTOMS, *CIRCUMSTANCES]
+    return ".".join([head.lower(), *(one_of(word, known, "word of a fault") for word in words)])
 
 
 @frozen(kw_only=True)

@@ -110,6 +110,8 @@ class _World(st.Runtime):
 class _Process:
     """One life of the scheduler, from boot to crash."""
 
+    runtime: type[_World] = _World
+
     def __init__(self, folder: Path, boot: m.Booted) -> None:
         self._file = folder / "schedules.json"
         if boot.old:
@@ -118,7 +120,7 @@ class _Process:
         self._loop, self._clock = Loop(), Clock(boot.now)
         self._store = _Store(folder / "samethread.db")
         self._tasks = st.Tasks(self._store, self._clock)
-        self._world = _World(self._store, boot.settings, boot.runtime_up)
+        self._world = self.runtime(self._store, boot.settings, boot.runtime_up)
         self._world.home = boot.home
         self._scheduler = st.Scheduler(self._tasks, self._world, self._world.notify)
         self._main: asyncio.Task[None] | None = None
@@ -137,10 +139,13 @@ class _Process:
         if cut:
             return Reaction(calls, accepted if store.on else None)
         if store.commits or isinstance(message, m.Booted):
-            self._views = tuple([_view(task) for task in self._tasks.list(limit=None)])
+            self._views = tuple(map(self.view, self._tasks.list(limit=None)))
         if isinstance(message, m.History):
             return Reaction(calls, accepted, self._with_history(message.task))
         return Reaction(calls, accepted, self._views)
+
+    def view(self, task: st.Task) -> a.View:
+        return _view(task)
 
     def kill(self) -> None:
         """With the power off, whatever the service does as it unwinds reaches nothing."""
@@ -231,6 +236,7 @@ class Reference:
     name = "samethread"
     terms = Terms(poll=1, retry=60, grace=30, retention=90 * 86_400)
     cuts_power = True
+    process: type[_Process] = _Process
 
     def __init__(self) -> None:
         self._folder: Path | None = None
@@ -243,7 +249,7 @@ class Reference:
     def send(self, message: m.Message, cut: PowerCut | None = None) -> Reaction:
         if isinstance(message, m.Booted) and self._folder:
             self.close()
-            self._process = _Process(self._folder, message)
+            self._process = self.process(self._folder, message)
         if self._process is None:
             raise AdapterError(f"{message} was sent to a scheduler that is not running")
         if isinstance(message, m.Crash):

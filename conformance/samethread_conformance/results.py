@@ -3,18 +3,20 @@
 from collections import Counter
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Any, Literal, get_args
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define, evolve, fields_dict, frozen
 
-from samethread_conformance.failure import Failure
+from samethread_conformance.failure import Demand, Failure
+from samethread_conformance.oracle.monitors import NEEDS
 from samethread_conformance.plan import Plan
 from samethread_conformance.scenario import Played, Scenario
 from samethread_conformance.trace import dumps
+from samethread_model.guarantees.monitors import GUARANTEES, Guarantee, one_conversation
+from samethread_model.policies import Policy
 from samethread_model.rules import RULES, Feature, Rule
-
-if TYPE_CHECKING:
-    from samethread_conformance.checker.tour import Coverage
+from samethread_model.world import Basic
+lazy from samethread_conformance.checker.tour import Coverage
 
 Verdict = Literal[
     "broken",
@@ -24,6 +26,7 @@ Verdict = Literal[
     "not selected",
     "passed",
     "not claimed",
+    "not tested",
 ]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """A feature has the first of these that any of its rules has."""
@@ -47,18 +50,47 @@ class Found:
     file: Path | None = None
 
 
+@frozen
+class Choice:
+    """One of a scheduler's policies."""
+
+    name: str
+    value: Any
+    """None if a probe has found it to be other than any known value."""
+    source: Literal["declared", "measured", "assumed"]
+    moot: str = ""
+    """Why the choice never arises, if it does not."""
+
+    @property
+    def cost(self) -> str:
+        """What the user pays, if this value repeats work."""
+        value, cost = fields_dict(Policy)[self.name].metadata.get("repeats", ("", ""))
+        return str(cost) if self.value == value else ""
+
+    @property
+    def judged(self) -> Any:
+        """Repeating work is excused only if it was declared."""
+        return None if self.cost and self.source != "declared" else self.value
+
+
 @define
 class Results:
     plan: Plan
     subject: str = "the scheduler"
     claimed: frozenset[Feature] = frozenset()
+    basic: Basic | None = None
+    cuts_power: bool = False
     selected: frozenset[Rule] = frozenset()
+    choices: list[Choice] = Factory(list)
     scenarios: list[Played] = Factory(list)
     tours: list[Coverage] = Factory(list)
-    failures: dict[Rule, Found] = Factory(dict)
-    """By their most specific rule."""
-    tested: Counter[Rule] = Factory(Counter)
+    failures: dict[Demand | str, Found] = Factory(dict)
+    """By their most specific rule or, if a guarantee alone is broken, by the fault's name."""
+    tested: Counter[Demand] = Factory(Counter)
+    seen: set[str] = Factory(set)
+    """Which of the things that the guarantees need the tests have had."""
     examples: int = 0
+    cuts: int = 0
     events: int = 0
     seconds: float = 0
     error: str | None = None
@@ -66,8 +98,9 @@ class Results:
     interrupted: bool = False
 
     def add(self, found: Found) -> None:
-        rivals = (self.failures.get(found.failure.rule, found), found)
-        self.failures[found.failure.rule] = min(
+        key = found.failure.name if found.failure.symptom else found.failure.rule
+        rivals = (self.failures.get(key, found), found)
+        self.failures[key] = min(
             rivals, key=lambda each: (not each.by_model, len(each.failure.trace.steps))
         )
 
@@ -77,27 +110,54 @@ class Results:
             self.add(found)
         self.tours += part.tours
         self.tested.update(part.tested)
+        self.seen |= part.seen
         self.examples += part.examples
         self.events += part.events
 
     def is_known(self, found: Found) -> bool:
-        return found.failure.rule.name in self.plan.known_failures
+        return any(found.failure.is_called(name) for name in self.plan.known_failures)
 
-    def evidence(self, rule: Rule) -> list[Found]:
+    def stale(self, demand: Demand) -> list[str]:
+        """The entries for it in the list of known failures that excuse nothing."""
+        failures = [each.failure for each in self.failures.values()]
+        listed = (x for x in sorted(self.plan.known_failures) if x.split(".")[0] == demand.name)
+        return [name for name in listed if not any(each.is_called(name) for each in failures)]
+
+    def lacking(self, guarantee: Guarantee) -> list[str]:
+        """What the tests would have needed to speak to a guarantee."""
+        kept = any(x.name == "conversation" and x.value == "kept" for x in self.choices)
+        policy = ["the policy that conversations are kept"] * (
+            guarantee is one_conversation and not kept
+        )
+        return [need for need in NEEDS[guarantee] if need not in self.seen] or policy
+
+    def evidence(self, rule: Demand) -> list[Found]:
         """The failures that break this rule: the new ones first, and among them its own."""
         breaking = (each for each in self.failures.values() if rule in each.failure.rules)
         return sorted(breaking, key=lambda x: (self.is_known(x), x.failure.rule is not rule))
 
-    def verdict(self, rule: Rule) -> Verdict:
-        if evidence := self.evidence(rule):
-            return "known failure" if self.is_known(evidence[0]) else "broken"
-        if self.claimed and rule.feature not in self.claimed:
+    def verdict(self, rule: Demand) -> Verdict:
+        evidence = self.evidence(rule)
+        if evidence and not self.is_known(evidence[0]):
+            return "broken"
+        if isinstance(rule, Guarantee):
+            return self._of_guarantee(rule, known=bool(evidence))
+        if evidence:
+            return "known failure"
+        if self.basic or (self.claimed and rule.feature not in self.claimed):
             return "not claimed"
         if self.claimed and rule not in self.selected:
             return "not selected"
         if self.error or not self.tested[rule]:  # What was cut short may have been about to fail.
             return "not exercised"
         return "listed but passes" if rule.name in self.plan.known_failures else "passed"
+
+    def _of_guarantee(self, guarantee: Guarantee, known: bool) -> Verdict:
+        if not known and (self.error or self.lacking(guarantee) or not self.tested[guarantee]):
+            return "not exercised" if self.error and self.basic else "not tested"
+        if self.stale(guarantee) and not self.error:
+            return "listed but passes"
+        return "known failure" if known else "passed"
 
     def feature_verdict(self, feature: Feature) -> Verdict:
         verdicts = (self.verdict(rule) for rule in RULES.values() if rule.feature == feature)
@@ -106,18 +166,22 @@ class Results:
     def having(self, verdict: Verdict) -> list[Rule]:
         return [rule for rule in RULES.values() if self.verdict(rule) == verdict]
 
+    def guarantees(self, verdict: Verdict) -> list[Guarantee]:
+        return [each for each in GUARANTEES.values() if self.verdict(each) == verdict]
+
     @property
     def exit(self) -> Exit:
-        if self.having("broken") or self.having("listed but passes"):
+        wrong: tuple[Verdict, ...] = "broken", "listed but passes"
+        if any(self.having(verdict) or self.guarantees(verdict) for verdict in wrong):
             return Exit.NOT_CONFORMING
-        if self.error or self.having("not exercised") or not self.selected:
+        if self.error or self.having("not exercised") or not (self.selected or self.basic):
             return Exit.COULD_NOT_TEST
         return Exit.CONFORMING
 
     def save_traces(self, folder: Path) -> None:
-        for rule, found in self.failures.items():
+        for found in self.failures.values():
             folder.mkdir(parents=True, exist_ok=True)
-            file = folder / f"{rule.name}.{self.plan.seed}.json"
+            rule, file = found.failure.rule, folder / f"{found.failure.name}.{self.plan.seed}.json"
             trace = evolve(found.failure.trace, title=f"{self.subject} breaks {rule.name}")
             file.write_text(dumps(trace), encoding="utf-8")
             found.file = file

@@ -1,7 +1,8 @@
 """One test: the kit plays the world against a scheduler and judges every reaction.
 
-For each task it keeps every model state that agrees with all that has been seen. The test fails
-when there is none left.
+The guarantees' monitors judge at every level. Above `basic` the rules judge too: for each task the
+session keeps every model state that agrees with all that has been seen, and the test fails when
+there is none left.
 """
 
 from collections import Counter
@@ -11,55 +12,78 @@ from typing import NoReturn
 
 from attrs import evolve
 
-from samethread_conformance.failure import Failure, Violation, describe
+from samethread_conformance.codec import tag
+from samethread_conformance.failure import Demand, Failure, Violation, describe, of_breach
 from samethread_conformance.judge import Seen, explain
 from samethread_conformance.labels import Labels
+from samethread_conformance.oracle import observer
+from samethread_conformance.oracle.monitors import Breach, Monitors
 from samethread_conformance.subject import BadReply, PowerCut, Quoting, Reaction, Subject
-from samethread_conformance.trace import Move, Step, Trace
+from samethread_conformance.trace import Locate, Move, Step, Trace
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model import rules as r
+from samethread_model.guarantees.history import Crashed
+from samethread_model.policies import AICLAW, Policy
 from samethread_model.rules import Feature, Rule
+from samethread_model.schedules import Once
 from samethread_model.state import Saved, Task
 from samethread_model.system import assumed, rules_for
-from samethread_model.world import World, happen, receive
+from samethread_model.world import Basic, World, happen, receive
 
 MOST_STATES = 64
 
 
 class Session:
-    def __init__(self, subject: Subject, folder: Path, features: Iterable[Feature] | None = None):
-        """The model follows the features that the subject claims; events come from `features`."""
+    def __init__(
+        self,
+        subject: Subject,
+        folder: Path,
+        features: Iterable[Feature] | None = None,
+        policy: Policy | None = AICLAW,
+    ) -> None:
+        """The model follows the features that the subject claims; events come from `features`.
+
+        The guarantees are read under `policy`. Without one they are not judged, as in a probe.
+        """
         subject.begin(folder)
         claimed = subject.terms.features
         self.subject = subject
         self.features = claimed if features is None else claimed & {"core", *features}
         self.rules = rules_for(claimed)
-        self.world = World(subject.terms)
+        basic = subject.terms.basic
+        self.basic = basic and evolve(basic, policy=policy or basic.policy)
+        self.world = World(evolve(subject.terms, basic=self.basic))
+        self.zone = "UTC"
+        self.monitors = Monitors(policy) if policy else None
         self.tasks: dict[str, list[Task]] = {}
-        """The states that each task may be in."""
+        """The states that each task may be in, above `basic`."""
         self.views: dict[str, a.View] = {}
         """What each task showed when the scheduler was last at rest."""
         self.labels = Labels()
         self.steps: list[Step] = []
-        self.tested: Counter[Rule] = Counter()
+        self._tested: Counter[Demand] = Counter()
         self._cut: PowerCut | None = None
         self._times: set[int] = set()
         self._unread: set[str] = set()
 
     @property
     def trace(self) -> Trace:
-        return Trace(tuple(self.steps), self.subject.terms)
+        return Trace(tuple(self.steps), self.world.terms)
+
+    @property
+    def tested(self) -> Counter[Demand]:
+        return self._tested + (self.monitors.tested if self.monitors else Counter())
 
     def play(self, event: Move) -> bool:
         """Let an event happen, if it can. Raises `Violation` if the scheduler breaks a rule."""
-        if isinstance(event, PowerCut):
-            if self._cut or not self.subject.cuts_power:
-                return False
-            self._cut = event
-            self.steps.append(Step(event))
-            return True
+        if isinstance(event, PowerCut | Locate):
+            return self._arrange(event)
+        if self.basic and isinstance(event, e.Boot) and self.world.scheduler == "dead":
+            # On a real machine no two lives share an instant, and schedulers rely on that.
+            self.world = evolve(self.world, now=self.world.now + 1)
+        before = self.world
         happened = happen(self.world, event) if e.needs(event) <= self.features else None
         if happened is None or not self._fits(event, happened[0]):
             return False
@@ -69,18 +93,32 @@ class Session:
             self.steps.append(Step(event))
             return True
         try:
-            self._deliver(event, message)
+            self._deliver(event, self._detailed(message), before)
         except BadReply as error:
             raise (
                 self.subject.quote(error) if isinstance(self.subject, Quoting) else error
             ) from None
         return True
 
+    def _arrange(self, event: PowerCut | Locate) -> bool:
+        if isinstance(event, Locate):
+            if not (self.basic and self.basic.zones and self.world.scheduler == "new"):
+                return False
+            self.zone = event.zone
+        elif self._cut or not self.subject.cuts_power or (self.basic and self.labels.unseen):
+            return False  # The calls for a task that has never been shown could not be told apart.
+        else:
+            self._cut = event
+        self.steps.append(Step(event))
+        return True
+
     def _fits(self, event: e.Event, after: World) -> bool:
         """What the world cannot tell by itself."""
+        if self.basic and not admits(self.basic, self.zone, event, self.world):
+            return False
         match event:
             case m.Add(task) | m.OldRecord(task):
-                return task not in self.tasks
+                return task not in self.labels.runs_of
             case m.History(task) if task in self._unread:
                 return False
             case m.History() if max(self._times) - min(self._times) > after.terms.retention:
@@ -99,33 +137,78 @@ class Session:
             self.labels.inherit(event)
         else:
             return
-        self.tasks[event.task] = [Task(Saved(event.task))]
+        if not self.basic:
+            self.tasks[event.task] = [Task(Saved(event.task))]
 
-    def _deliver(self, event: e.Event, message: m.Message) -> None:
+    def _detailed(self, message: m.Message) -> m.Message:
+        """At `basic` a start names the zone, and each answer has a text that no other has."""
+        if self.basic and isinstance(message, m.Booted):
+            return evolve(message, zone=self.zone)
+        if isinstance(message, m.Answered) and message.call == "prompt":
+            word = "Result" if message.result == "ok" else "Error"
+            return evolve(message, value=f"{word} {len(self.steps) + 1} of {message.task}.")
+        return message
+
+    def _deliver(self, event: e.Event, message: m.Message, before: World) -> None:
         cut, self._cut = None if isinstance(message, m.Crash) else self._cut, None
         reaction = self.subject.send(self.labels.outward(message), cut)
         if isinstance(message, m.Crash):
             self.steps.append(Step(event, message))
             return self._crash()
+        _check_level(reaction, self.basic is not None)
         self.labels.learn(reaction.views)
         calls = tuple(map(self.labels.call, reaction.calls))
         views = {view.task: view for view in map(self.labels.view, reaction.views)}
         changed = [view for task, view in views.items() if view is not self.views.get(task)]
         gone = () if cut else tuple(task for task in self.views if task not in views)
-        shown = Reaction(calls, reaction.accepted, tuple(changed), gone)
+        shown = Reaction(calls, reaction.accepted, tuple(changed), gone, reaction.writes)
         self.steps.append(Step(event, message, shown))
         if not cut:
             _check_complete(message, reaction, views)
         if len(views) < len(reaction.views):
+            if self.basic:
+                raise BadReply("showed two tasks of one name")
             self.fail(r.BINDING_SURVIVES_RESTART, "each task once", "a task is shown twice")
-        self._judge(message, shown, views, cut is not None)
+        breaches = self._watch(message, before, shown, None if cut else views)
+        try:
+            self._judge(message, shown, views, cut is not None)
+        except Violation as violation:
+            rules = (*violation.failure.rules, *dict.fromkeys(x.guarantee for x in breaches))
+            raise Violation(evolve(violation.failure, rules=rules)) from None
+        if breaches:
+            raise Violation(of_breach(self.trace, breaches[0]))
         if cut:
             self.world, _ = happen(self.world, m.Crash()) or (self.world, None)
             return self._crash()
         self.views = views
         return None
 
+    def _watch(
+        self, message: m.Message, before: World, shown: Reaction, views: dict[str, a.View] | None
+    ) -> list[Breach]:
+        """Tell the monitors what has happened. There are no views after a power cut."""
+        world, monitors = self.world, self.monitors
+        if monitors is None:
+            return []
+        facts = [
+            *observer.of_message(message, before, world.now),
+            *observer.of_command(message, shown.accepted, world),
+            *(fact for call in shown.calls for fact in observer.of_call(call, world.now)),
+        ]
+        if views is not None:
+            due = {*shown.gone, *(view.task for view in shown.views), getattr(message, "task", "")}
+            every = isinstance(message, m.Booted)
+            tasks = [task for task in self.labels.runs_of if every or task in due]
+            facts += [observer.of_view(task, views.get(task), world) for task in tasks]
+        if views is not None and world.polled:
+            live = any(each.work.live for each in monitors.memories.values())
+            pending = bool(live or world.calls or shown.calls or shown.views)
+            facts.append(observer.of_rest(world, pending))
+        return [breach for fact in facts for breach in monitors.hear(fact)]
+
     def _crash(self) -> None:
+        if self.monitors:
+            self.monitors.hear(Crashed(self.world.now))
         for name, tasks in self.tasks.items():
             heard = (
                 each for task in tasks for each in self.rules.hear(task, m.Crash(), self.world)
@@ -141,7 +224,9 @@ class Session:
             before = evolve(before, engaged=engaged)
         after = before
         for call in shown.calls:
-            if any(p.call.id == call.id and not p.orphan for p in after.calls):
+            if call.kind != "abandon" and any(
+                p.call.id == call.id and not p.orphan for p in after.calls
+            ):
                 raise BadReply(f"gave two unanswered calls the id {call.id}", call.id)
             after = receive(after, call)
         new = self._new_runs(before) if shown.calls or shown.views else {}
@@ -186,7 +271,7 @@ class Session:
         for other in found[1:]:
             tested.intersection_update(other.tested)
         for rule in tested:
-            self.tested[rule] += 1
+            self._tested[rule] += 1
 
     def _bounded(self, name: str, tasks: list[Task]) -> list[Task]:
         """Each miss that no view shows can double the histories that a task may have. When they
@@ -202,6 +287,30 @@ class Session:
 
 def _distinct(tasks: list[Task]) -> list[Task]:
     return tasks if len(tasks) == 1 else list(dict.fromkeys(tasks))
+
+
+def admits(basic: Basic, zone: str, event: e.Event, world: World) -> bool:
+    """Whether an event is one of the level `basic`, for a scheduler with these terms."""
+    match event:
+        case m.Add(spec=spec):
+            schedule = spec.schedule
+            known = (
+                tag(type(schedule)) in basic.schedules and getattr(schedule, "zone", zone) == zone
+            )
+            plain = spec == m.Spec(spec.name, spec.prompt, schedule)
+            return known and plain and (not isinstance(schedule, Once) or schedule.at > world.now)
+        case e.SetClock():
+            return world.scheduler == "new"
+    return isinstance(
+        event, e.Boot | e.Wait | e.Answer | e.Fail | m.Enable | m.Disable | m.RunNow | m.Crash
+    )
+
+
+def _check_level(reaction: Reaction, basic: bool) -> None:
+    for call in reaction.calls:
+        if isinstance(call, a.BasicCall) != basic:
+            level = "`basic`" if basic else "`core`"
+            raise BadReply(f"made the call `{call.kind}`, which is not one of {level}", call.id)
 
 
 def _check_complete(message: m.Message, reaction: Reaction, views: dict[str, a.View]) -> None:

@@ -16,7 +16,9 @@ EXAMPLES = 200
 
 def shares(results: Results) -> list[Piece]:
     plan, profile = results.plan, PROFILES[results.plan.profile]
-    seen = frozenset({*results.failures, *(RULES[name] for name in plan.known_failures)})
+    seen = frozenset(
+        x for x in RULES.values() if x in results.failures or x.name in plan.known_failures
+    )
     every = range(profile.examples)
     return [partial(_play, profile, every[at : at + EXAMPLES], seen) for at in every[::EXAMPLES]]
 

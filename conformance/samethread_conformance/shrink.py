@@ -6,21 +6,23 @@ replayed on whatever stands as far from the newest as what it named at first.
 """
 
 from collections.abc import Callable, Container, Iterator
+from datetime import datetime
 from itertools import pairwise
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import attrs
 from attrs import evolve
 
 from samethread_conformance.bench import Bench
-from samethread_conformance.failure import Failure
+from samethread_conformance.failure import Demand, Failure
+from samethread_conformance.oracle.faults import circumstances
 from samethread_conformance.player import PATIENCE, Player, calm
 from samethread_conformance.subject import PowerCut
-from samethread_conformance.trace import Move
+from samethread_conformance.trace import Locate, Move, Trace
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.rules import Rule
-from samethread_model.schedules import DAY, HOUR, MINUTE, Daily
+from samethread_model.schedules import DAY, HOUR, MINUTE, Cron, Daily, Every, Once
 
 _PLAIN = Daily("09:00"), Daily("21:00")
 """At any instant, one of these has a slot that is recent enough to run."""
@@ -30,7 +32,7 @@ Relative = tuple[Move, dict[str, tuple[str, int]]]
 
 
 def shrink(
-    bench: Bench, failure: Failure, attempts: int = 1500, avoid: Container[Rule] = ()
+    bench: Bench, failure: Failure, attempts: int = 1500, avoid: Container[Demand] = ()
 ) -> Failure:
     """The shortest failure found in so many replays. It may break another rule than the first."""
     shrinker = _Shrinker(bench, failure, attempts, avoid)
@@ -39,6 +41,7 @@ def shrink(
         | shrinker.improve(_without_spans)
         | shrinker.improve(_simpler)
         | shrinker.improve(_simpler_pairs)
+        | shrinker.improve(lambda moves: _plainer_setting(moves, shrinker.failure.trace))
     ):
         pass
     return shrinker.failure
@@ -49,7 +52,7 @@ Edits = Callable[[list[Relative]], Iterator[list[Relative]]]
 
 class _Shrinker:
     def __init__(
-        self, bench: Bench, failure: Failure, attempts: int, avoid: Container[Rule]
+        self, bench: Bench, failure: Failure, attempts: int, avoid: Container[Demand]
     ) -> None:
         self.bench, self.failure, self.attempts, self.avoid = bench, failure, attempts, avoid
         self.moves: list[Relative] = [(event, {}) for event in failure.trace.events]
@@ -101,6 +104,8 @@ class _Shrinker:
 
     def _muddies(self, failure: Failure) -> bool:
         """Fewer events are no gain if they bring in a special case that the fault does not need."""
+        if self.failure.symptom:
+            return not failure.signature <= self.failure.signature
         special = failure.rule not in self.failure.rules and self.failure.rule in failure.rules
         return special or failure.rule in self.avoid
 
@@ -177,6 +182,39 @@ def _simpler_pairs(moves: list[Relative]) -> Iterator[list[Relative]]:
                 yield [*head, (e.Wait(seconds + more), {}), *tail]
             case PowerCut(), _:
                 yield [*head, second, (m.Crash(), {}), *tail]
+                yield [*head, (m.Crash(), {}), *tail]
+
+
+def _plainer_setting(moves: list[Relative], trace: Trace) -> Iterator[list[Relative]]:
+    """At `basic`: away from the clock's change, in UTC, and with cron for other schedules."""
+    if not trace.terms.basic:
+        return
+    zone, events = ZoneInfo(trace.zone), [event for event, _ in moves]
+    now = next((x.heard.now for x in trace.steps if isinstance(x.heard, m.Booted)), 0)
+    if "clock-change" in " ".join(circumstances(trace)):
+        yield [(_shifted(event, -14 * DAY, trace.zone), {}) for event in events]
+    elif offset := datetime.fromtimestamp(now, zone).utcoffset():
+        rest = [each for each in events if not isinstance(each, Locate | e.SetClock)]
+        seconds = int(offset.total_seconds())
+        yield [(_shifted(event, seconds, "UTC"), {}) for event in (e.SetClock(now), *rest)]
+    for place, event in enumerate(events):
+        if isinstance(event, m.Add) and isinstance(schedule := event.spec.schedule, Every | Once):
+            at = schedule.at if isinstance(schedule, Once) else now + schedule.minutes * MINUTE
+            first = datetime.fromtimestamp(at, zone)
+            for hour in (first.hour, "*"):
+                spec = evolve(event.spec, schedule=Cron(f"{first.minute} {hour} * * *", trace.zone))
+                yield [*moves[:place], (evolve(event, spec=spec), {}), *moves[place + 1 :]]
+
+
+def _shifted(event: Move, seconds: int, zone: str) -> Move:
+    match event:
+        case e.SetClock(to):
+            return e.SetClock(to + seconds)
+        case m.Add(task, m.Spec(schedule=Once(at)) as spec):
+            return m.Add(task, evolve(spec, schedule=Once(at + seconds)))
+        case m.Add(task, m.Spec(schedule=Cron() | Daily() as schedule) as spec):
+            return m.Add(task, evolve(spec, schedule=evolve(schedule, zone=zone)))
+    return event
 
 
 def _simpler_events(event: Move) -> Iterator[Move]:
@@ -185,6 +223,8 @@ def _simpler_events(event: Move) -> Iterator[Move]:
         yield from (evolve(event, spec=spec) for spec in _with_a_default(event.spec))
         if event.spec.schedule not in _PLAIN:
             yield from (evolve(event, spec=evolve(event.spec, schedule=each)) for each in _PLAIN)
+    if isinstance(event, e.Fail) and event.call in ("prompt", "tell"):
+        yield e.Answer(event.task, event.call, event.older)
     if isinstance(event, e.Wait):
         shorter = MINUTE, HOUR, event.seconds % DAY, event.seconds % (7 * DAY), event.seconds - DAY
         yield from (e.Wait(seconds) for seconds in shorter if 0 < seconds < event.seconds)

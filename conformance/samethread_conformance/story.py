@@ -1,12 +1,13 @@
 """Events, actions and views in plain words."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from attrs import fields
 
 from samethread_conformance.subject import PowerCut
-from samethread_conformance.trace import Step, Trace
+from samethread_conformance.trace import Locate, Step, Trace
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
@@ -17,6 +18,7 @@ _RESULTS = {
     "not-eligible": "answers: not eligible",
     "busy": "is refused: the conversation is busy",
     "failed": "fails",
+    "void": "fails, having done nothing",
     "unknown": "ends with no answer either way",
 }
 _MARKS = {
@@ -37,6 +39,7 @@ _PLAIN: dict[type, str] = {
     m.Remove: "The user removes {0.task}",
     m.Cancel: "The user cancels {0.task}'s run",
     m.History: "The user reads {0.task}'s history",
+    Locate: "The machine's zone is {0.zone}",
     e.NewConversation: "There is a conversation {0.conversation}",
     e.Regroup: "The user moves {0.conversation} to a group of their own",
     e.Look: "The user opens {0.conversation}",
@@ -47,7 +50,7 @@ _PLAIN: dict[type, str] = {
 def story(trace: Trace) -> Iterator[str]:
     """Numbered events, each with the scheduler's reaction under it."""
     for number, step in enumerate(trace.steps, 1):
-        yield f"{number:3}. {of_step(step)}."
+        yield f"{number:3}. {of_step(step, trace.zone)}."
         if reaction := step.reaction:
             if reaction.accepted is False:
                 yield "       The scheduler refuses."
@@ -58,11 +61,11 @@ def story(trace: Trace) -> Iterator[str]:
         yield "     Then nothing more goes wrong, and every call is answered."
 
 
-def of_step(step: Step) -> str:
+def of_step(step: Step, zone: str = "UTC") -> str:
     event, heard = step.event, step.heard
     if isinstance(event, e.OnCall):
         return _of_call_event(event, heard)
-    now = f" at {instant(heard.now)}" if isinstance(heard, m.Booted | m.Ticked) else ""
+    now = f" at {instant(heard.now, zone)}" if isinstance(heard, m.Booted | m.Ticked) else ""
     match event:
         case PowerCut(commit, saved):
             when = "after" if saved else "before"
@@ -72,9 +75,9 @@ def of_step(step: Step) -> str:
         case e.Wait(seconds):
             return f"Time passes: {duration(seconds)}" + (now and f", ending{now}")
         case e.SetClock(to):
-            return f"The clock jumps to {instant(to)}"
+            return f"The clock jumps to {instant(to, zone)}"
         case m.Add(task, spec):
-            return f"The user adds {task}: {of_spec(spec)}"
+            return f"The user adds {task}: {of_spec(spec, zone)}"
         case m.Edit(task, spec):
             return f"The user edits {task} to be {spec.name!r}: {of_spec(spec)}"
         case m.OldRecord(task, spec, binding, status):
@@ -95,11 +98,13 @@ def of_step(step: Step) -> str:
 
 
 def _of_call_event(event: e.OnCall, heard: m.Message | None) -> str:
-    call = f"{event.task}'s {'earlier ' * bool(event.older)}{event.call}"
+    call = f"{event.task}'s {'earlier ' * bool(event.older)}{event.call.replace('tell', 'notice')}"
     if isinstance(event, e.Effect):
         return f"{call} takes effect, unanswered"
     if not isinstance(heard, m.Answered):
         return f"{call} {'is answered' if isinstance(event, e.Answer) else 'comes to nothing'}"
+    if heard.call == "prompt":
+        return f"{call} {_RESULTS[heard.result]}: {heard.value!r}"
     value = {"create": f": conversation {heard.value}", "start": f": turn {heard.value}"}
     return f"{call} {_RESULTS[heard.result]}{value.get(heard.call, '') if heard.value else ''}"
 
@@ -130,6 +135,13 @@ def of_action(action: a.Action) -> str:
             )
         case a.Touch(conversation=conversation, act=act):
             return f"{act}s {conversation}"
+        case a.Prompt(conversation=conversation):
+            return "prompts the agent" + f" in {conversation}" * bool(conversation)
+        case a.Abandon():
+            return "stops the agent"
+        case a.Tell(text=text, outcome=outcome, record=record):
+            said = " ".join(filter(None, (record, outcome, text and repr(_clipped(text)))))
+            return f"sends a notice: {said}"
         case a.Open(run, manual, unbind):
             return (
                 f"opens {run}" + " for its slot" * (not manual) + ", clearing the binding" * unbind
@@ -151,6 +163,8 @@ def of_action(action: a.Action) -> str:
 def of_view(view: a.View | None) -> str:
     if view is None:
         return "no such task"
+    if view.records is not None:
+        return f"{'enabled' if view.enabled else 'disabled'}, {of_records(view.records)}"
     parts = [
         "enabled" if view.enabled else "disabled",
         f"bound to {view.binding}" if view.binding else "no binding",
@@ -163,6 +177,14 @@ def of_view(view: a.View | None) -> str:
     return ", ".join(parts)
 
 
+def of_records(records: tuple[a.Record, ...] | None) -> str:
+    newest = [
+        f"{each.id} {each.outcome}" + f" ({_clipped(each.text or '')!r})" * bool(each.text)
+        for each in (records or ())[-3:]
+    ]
+    return ", ".join(["..."] * (len(records or ()) > 3) + newest) or "no record"
+
+
 def _of_entry(entry: a.Ran | a.Missed) -> str:
     if isinstance(entry, a.Missed):
         return f"{entry.count} missed from {instant(entry.first)} to {instant(entry.last)}"
@@ -172,21 +194,23 @@ def _of_entry(entry: a.Ran | a.Missed) -> str:
     return f"{entry.run} ({trigger}, {where}, {instant(entry.opened)}{end}, {entry.status})"
 
 
-def of_spec(spec: m.Spec) -> str:
+def of_spec(spec: m.Spec, zone: str = "UTC") -> str:
     chosen = [
         f"{field.name.replace('_', ' ')} {getattr(spec, field.name)!r}"
         for field in fields(m.Spec)[3:]
         if getattr(spec, field.name) != field.default
     ]
-    return ", ".join(["follow-up"] * bool(spec.target) + [_of_schedule(spec.schedule), *chosen])
+    return ", ".join(
+        ["follow-up"] * bool(spec.target) + [_of_schedule(spec.schedule, zone), *chosen]
+    )
 
 
-def _of_schedule(schedule: s.Schedule) -> str:
+def _of_schedule(schedule: s.Schedule, local: str) -> str:
     match schedule:
         case s.Every(minutes):
             return f"every {minutes} minutes"
         case s.Once(at):
-            return f"once at {instant(at)}"
+            return f"once at {instant(at, local)}"
         case s.Cron(line, zone):
             return f"cron {line!r} {zone}"
         case s.Weekly(time, days, zone):
@@ -194,8 +218,9 @@ def _of_schedule(schedule: s.Schedule) -> str:
     return f"{type(schedule).__name__.lower()} at {schedule.time} {schedule.zone}"
 
 
-def instant(at: int) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%a %Y-%m-%d %H:%M:%S}".removesuffix(":00")
+def instant(at: int, zone: str = "UTC") -> str:
+    time = datetime.fromtimestamp(at, ZoneInfo(zone))
+    return f"{time:%a %Y-%m-%d %H:%M:%S}".removesuffix(":00") + f" {time:%Z}" * (zone != "UTC")
 
 
 def duration(seconds: int) -> str:

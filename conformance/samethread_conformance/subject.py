@@ -57,6 +57,8 @@ class Reaction:
     """One per task; none after a crash or a power cut. After `History`, that task's has history."""
     gone: tuple[str, ...] = ()
     """Only in a trace, which holds just the views that changed: the tasks no longer shown."""
+    writes: int | None = None
+    """`basic`: how many writes it made, at each of which the kit may cut the power."""
 
 
 class Subject(Protocol):

@@ -4,20 +4,23 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from attrs import asdict
+
 from samethread_conformance.bench import Bench
 from samethread_conformance.machine import PROFILES
 from samethread_conformance.plan import Plan, Selection, select
-from samethread_conformance.results import Found, Results
+from samethread_conformance.results import Choice, Found, Results
+from samethread_conformance.run.basic import Progress, run_basic
 from samethread_conformance.scenario import play
 from samethread_conformance.scenario.words import one_of
 from samethread_conformance.shares import shares
 from samethread_conformance.shrink import shrink
 from samethread_conformance.subject import AdapterError, Subject
 from samethread_conformance.workers import Advance, work_through
+from samethread_model.policies import AICLAW
 from samethread_model.rules import RULES
-
-Progress = Callable[[str, int, int], object]
-"""Is told the stage, and how much of how much is done."""
+lazy from samethread_conformance.checker.scopes import SCOPES
+lazy from samethread_conformance.checker.tour import Coverage, tour, tourable
 
 SHRINKS = 400
 """Replays for each broken rule. There may be many, and each replay may start a process."""
@@ -31,7 +34,7 @@ def run_suite(
     selection = select(results.plan)
     try:
         with Bench(make(), results.plan.features or None) as bench:
-            bench.tested = results.tested
+            bench.tested, bench.evidence = results.tested, results.seen
             try:
                 _run(make, bench, selection, results, progress)
             finally:
@@ -53,6 +56,11 @@ def _run(
 ) -> None:
     plan = results.plan
     results.subject, results.claimed = bench.subject.name, bench.subject.terms.features
+    results.basic, results.cuts_power = bench.subject.terms.basic, bench.subject.cuts_power
+    if results.basic:
+        run_basic(bench, results.basic, results, progress)
+        return
+    results.choices += [Choice(name, value, "assumed") for name, value in asdict(AICLAW).items()]
     results.selected = frozenset(rule for rule in selection.rules if rule.feature in bench.features)
     if unclaimed := [name for name in plan.features if name not in results.claimed]:
         raise AdapterError(f"{results.subject} does not claim {' or '.join(unclaimed)}")
@@ -82,16 +90,11 @@ def _explore(
 
 
 def _scopes(bench: Bench, plan: Plan) -> list[str]:
-    from samethread_conformance.checker.tour import tourable
-
     offered = [scope.name for scope in tourable(bench.features)]
     return [one_of(name, offered, "scope to tour") for name in plan.scopes or offered]
 
 
 def _tour(name: str, bench: Bench, results: Results, advance: Advance) -> None:
-    from samethread_conformance.checker.scopes import SCOPES
-    from samethread_conformance.checker.tour import Coverage, tour
-
     told = [0, 0]
 
     def tell(at: Coverage) -> None:
@@ -109,5 +112,5 @@ def _shorten(bench: Bench, results: Results, progress: Progress) -> None:
     for done, found in enumerate(new):
         progress("Shrinking", done, len(new))
         if found.by_model and not found.shrunk:
-            others = set(RULES.values()) - {found.failure.rule}
+            others = {rule for rule in RULES.values() if rule is not found.failure.rule}
             found.failure = shrink(bench, found.failure, SHRINKS, avoid=others)

@@ -1,14 +1,16 @@
-"""The suite as a pytest class, with one test for each rule."""
+"""The suite as a pytest class, with one test for each guarantee and each rule."""
 
 from pathlib import Path
 
 import pytest
 
+from samethread_conformance.failure import Demand
 from samethread_conformance.plan import Plan
 from samethread_conformance.reports.wording import account
 from samethread_conformance.results import Results
 from samethread_conformance.subject import Subject
 from samethread_conformance.suite import run_suite
+from samethread_model.guarantees.monitors import GUARANTEES
 from samethread_model.rules import RULES
 
 
@@ -31,15 +33,23 @@ class Conformance:
             raise KeyboardInterrupt
         return results
 
+    @pytest.mark.parametrize("guarantee", GUARANTEES)
+    def test_guarantee(self, conformance: Results, guarantee: str) -> None:
+        self._conclude(conformance, GUARANTEES[guarantee])
+
     @pytest.mark.parametrize("rule", RULES)
     def test_rule(self, conformance: Results, rule: str) -> None:
-        verdict, seed = conformance.verdict(RULES[rule]), f"(seed {conformance.plan.seed})"
+        self._conclude(conformance, RULES[rule])
+
+    def _conclude(self, conformance: Results, rule: Demand) -> None:
+        verdict, seed = conformance.verdict(rule), f"(seed {conformance.plan.seed})"
         match verdict:
             case "broken":
                 maker = type(self).subject
                 named = ["--subject", f"{maker.__module__}:{maker.__qualname__}"]
-                found = conformance.evidence(RULES[rule])[0]
-                pytest.fail(f"{account(found, named)}\n{seed}", pytrace=False)
+                new = [x for x in conformance.evidence(rule) if not conformance.is_known(x)]
+                told = (account(found, named) for found in new[: None if conformance.basic else 1])
+                pytest.fail("\n\n".join(told) + f"\n{seed}", pytrace=False)
             case "listed but passes":
                 pytest.fail(f"{rule} is a known failure, but passes {seed}", pytrace=False)
             case "not exercised":
@@ -47,5 +57,5 @@ class Conformance:
                 pytest.fail(f"could not test: {why} {seed}", pytrace=False)
             case "known failure":
                 pytest.xfail(verdict)
-            case "not claimed" | "not selected":
+            case "not claimed" | "not selected" | "not tested":
                 pytest.skip(verdict)

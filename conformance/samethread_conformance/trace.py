@@ -19,7 +19,15 @@ from samethread_model.world import Terms
 VERSION = 1
 MAX_BYTES = 64 * 2**20
 
-Move = Event | PowerCut
+
+@frozen
+class Locate:
+    """`basic`: the machine is in this zone. It comes before the first start, or the zone is UTC."""
+
+    zone: str
+
+
+Move = Event | PowerCut | Locate
 
 
 @frozen
@@ -43,6 +51,10 @@ class Trace:
     @property
     def events(self) -> list[Move]:
         return [step.event for step in self.steps]
+
+    @property
+    def zone(self) -> str:
+        return next((x.event.zone for x in self.steps if isinstance(x.event, Locate)), "UTC")
 
 
 def dumps(trace: Trace) -> str:
@@ -68,7 +80,7 @@ def loads(text: str | bytes) -> Trace:
     trace: Trace = decode(data, Trace)
     for number, event in enumerate(trace.events, 1):
         try:
-            limits.check(event)
+            limits.check_zone(event.zone) if isinstance(event, Locate) else limits.check(event)
         except Malformed as error:
             raise Malformed(f"step {number}: {error}") from None
     return trace

@@ -76,5 +76,5 @@ def _work_apart(piece: Piece, make: Callable[[], Subject], plan: Plan) -> Result
 
     with Bench(make(), plan.features or None) as bench:
         piece(bench, part, advance)
-    part.tested, part.events = bench.tested, bench.events
+    part.tested, part.seen, part.events = bench.tested, bench.evidence, bench.events
     return part

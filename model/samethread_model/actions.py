@@ -111,7 +111,37 @@ class Touch(_Call):
     act: Literal["show", "archive", "delete", "merge"]
 
 
-Call = Lookup | Resume | Create | Group | Start | Interrupt | Notify | Touch
+@frozen
+class Prompt(_Call):
+    """`basic`: run the agent. The answer comes when it has finished."""
+
+    kind = "prompt"
+    conversation: str | None = None
+    """Whatever tells the agent which conversation to use."""
+
+
+@frozen
+class Abandon(_Call):
+    """`basic`: stop the agent, as at a timeout. `id` is that of the prompt. It is not answered."""
+
+    kind = "abandon"
+
+
+@frozen
+class Tell(_Call):
+    """`basic`: give the user a notice. It is answered only under `durable-notices`."""
+
+    kind = "tell"
+    text: str | None = None
+    outcome: Status | None = None
+    record: str | None = None
+    """The id of the record that it is about."""
+
+
+CoreCall = Lookup | Resume | Create | Group | Start | Interrupt | Notify | Touch
+BasicCall = Prompt | Abandon | Tell
+"""At the level `basic` these take the place of the others. The rules do not speak of them."""
+Call = CoreCall | BasicCall
 
 
 @frozen
@@ -179,6 +209,17 @@ class Missed:
 
 
 @frozen
+class Record:
+    """What a scheduler shows of one run, or of slots that it left out."""
+
+    id: str
+    """Anything that tells it from the task's other records, such as when it began."""
+    outcome: Status
+    text: str | None = None
+    """The agent's answer, if the scheduler keeps it."""
+
+
+@frozen
 class View:
     """What inspecting a task shows."""
 
@@ -197,3 +238,5 @@ class View:
     """`follow-up`: whether the task records a reason for having stopped itself."""
     history: tuple[Ran | Missed, ...] | None = None
     """`ledger`: in any order, without runs from old records, and only when it was asked for."""
+    records: tuple[Record, ...] | None = None
+    """`basic`: its newest records, oldest first, if the scheduler keeps any."""

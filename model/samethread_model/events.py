@@ -57,7 +57,8 @@ class Fail(_OnCall):
     """A call fails. A `start` that has begun a turn cannot; a `create` may leave a stray."""
 
     busy: bool = False
-    """A `resume` or `start` finds the conversation held by another process."""
+    """A `resume` or `start` finds the conversation held by another process, or a `prompt` is
+    void."""
 
 
 @frozen

@@ -11,8 +11,9 @@ from samethread_model.schedules import Daily, Schedule
 
 Outcome = Literal["ok", "failed", "uncertain"]
 Status = Literal["running", "ok", "failed", "uncertain", "missed"]
-CallKind = Literal["lookup", "resume", "create", "group", "start", "interrupt", "notify", "touch"]
-Result = Literal["ok", "not-eligible", "busy", "failed", "unknown"]
+CoreKind = Literal["lookup", "resume", "create", "group", "start", "interrupt", "notify", "touch"]
+CallKind = Literal[CoreKind, "prompt", "abandon", "tell"]
+Result = Literal["ok", "not-eligible", "busy", "failed", "unknown", "void"]
 
 HOME = "h1"
 """The runtime's usual home."""
@@ -80,6 +81,8 @@ class Booted:
     """Only at the first start: what the data folder is to hold beforehand."""
     home: str = HOME
     """`management`: where the runtime keeps its conversations, during this life."""
+    zone: str | None = None
+    """`basic`: the machine's zone, which is also that of every schedule."""
 
 
 @frozen
@@ -117,7 +120,8 @@ class Answered:
     result: Result
     """`unknown` is an answer to `start` under `lost-receipts` only: it may have happened."""
     value: str | None = None
-    """The new conversation of a `create`, the turn of a `start`, or the notice of a `notify`."""
+    """The new conversation of a `create`, the turn of a `start`, the notice of a `notify`, or the
+    agent's text after a `prompt`."""
 
 
 @frozen

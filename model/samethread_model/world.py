@@ -12,11 +12,25 @@ from attrs import evolve, frozen
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
+from samethread_model.policies import Policy
 from samethread_model.rules import FEATURES, Feature
 from samethread_model.schedules import DAY
 
 MONDAY = 1_780_300_800
 """2026-06-01 08:00 UTC, where every story begins."""
+
+
+ScheduleKind = Literal["daily", "cron", "every", "once"]
+
+
+@frozen
+class Basic:
+    """What a scheduler declares at the level `basic`."""
+
+    schedules: frozenset[ScheduleKind] = frozenset({"cron", "every", "once"})
+    zones: bool = True
+    """Whether it takes zones other than UTC."""
+    policy: Policy = Policy()
 
 
 @frozen(cache_hash=True)
@@ -33,6 +47,8 @@ class Terms:
     """`deadlines`: how long it waits for a stopped run's turn."""
     retention: int = 90 * DAY
     """`ledger`: how long it keeps history, at least."""
+    basic: Basic | None = None
+    """Only for a scheduler that is judged by the guarantees alone."""
 
 
 @frozen
@@ -120,16 +136,19 @@ class World:
 
     @property
     def notifying(self) -> bool:
-        return any(pending.call.kind == "notify" for pending in self.calls)
+        return any(pending.call.kind in _NOTICES for pending in self.calls)
 
 
+_NOTICES = "notify", "tell"
 Happened = tuple[World, m.Message | None]
 
 
 def receive(world: World, call: a.Call) -> World:
     """The scheduler makes a call. One to a runtime that is down can only fail."""
-    if call.kind == "notify" and "durable-notices" not in world.terms.features:
+    if call.kind in _NOTICES and "durable-notices" not in world.terms.features:
         return world
+    if call.kind == "abandon":
+        return evolve(world, calls=tuple(each for each in world.calls if each.call.id != call.id))
     doomed = call.kind != "notify" and not world.runtime_up
     return evolve(world, calls=(*world.calls, Pending(call, "failed" if doomed else None)))
 
@@ -242,9 +261,11 @@ def _on_call(world: World, event: e.OnCall) -> Happened | None:
                 world, result, value = _take_effect(world, call)
         case e.Fail(busy=True) if call.kind in ("resume", "start") and result is None:
             result = "busy"
+        case e.Fail(busy=True) if call.kind == "prompt":
+            result = "void"
         case e.Fail(busy=False) if not (call.kind == "start" and result == "ok"):
             result, value = "failed", None
-            if call.kind == "notify":
+            if call.kind in _NOTICES:
                 world = evolve(world, backoff=True)
         case e.Lose() if call.kind == "start" and world.runtime_up and not pending.orphan:
             left = () if result else (Pending(call, orphan=True),)
@@ -257,6 +278,8 @@ def _on_call(world: World, event: e.OnCall) -> Happened | None:
 
 
 def _take_effect(world: World, call: a.Call) -> tuple[World, m.Result, str | None]:
+    if isinstance(call, a.BasicCall):
+        return world, "ok", None
     if isinstance(call, a.Notify):
         return world, "ok", call.notice
     if isinstance(call, a.Create):

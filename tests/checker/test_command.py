@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from samethread_conformance import trace
 from samethread_conformance.checker import SCOPES
 from samethread_conformance.cli import main
-from samethread_model.guarantees.not_promised import NOT_PROMISED
+from samethread_model.invariants.not_promised import NOT_PROMISED
 
 
 def run(*arguments):

@@ -14,9 +14,9 @@ from samethread_conformance.checker.weakening import Reckless
 from samethread_model import actions as a
 from samethread_model import messages as m
 from samethread_model import rules as r
-from samethread_model.guarantees import progress
-from samethread_model.guarantees.progress import PROGRESS
-from samethread_model.guarantees.safety import SAFETY
+from samethread_model.invariants import progress
+from samethread_model.invariants.progress import PROGRESS
+from samethread_model.invariants.safety import SAFETY
 from samethread_model.state import Heard
 
 CORE = [rule for rule in r.RULES.values() if rule.feature == "core"]

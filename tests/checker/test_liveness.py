@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from samethread_conformance.checker.fairness import BOOT, IDLE_POLL, POLL, REQUEST
 from samethread_conformance.checker.liveness import Graph
-from samethread_model.guarantees.progress import NO_REQUESTS, POLLING, RESTARTS
+from samethread_model.invariants.progress import NO_REQUESTS, POLLING, RESTARTS
 
 FAIR = (BOOT, POLL, IDLE_POLL)
 

@@ -13,7 +13,7 @@ from samethread_conformance.checker.system import Cited, Did, System
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.guarantees.claims import Claim
+from samethread_model.invariants.claims import Claim
 from samethread_model.rules import EARLY_COMPLETION_COUNTS
 from samethread_model.schedules import DAY
 

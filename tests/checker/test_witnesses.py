@@ -7,7 +7,7 @@ from samethread_conformance.bench import Bench
 from samethread_conformance.checker import before_reuse, refutation, witness, witnesses
 from samethread_conformance.subject import PowerCut, Reaction
 from samethread_model import rules as r
-from samethread_model.guarantees.not_promised import NOT_PROMISED
+from samethread_model.invariants.not_promised import NOT_PROMISED
 from samethread_model.rules import RULES
 
 

@@ -19,7 +19,7 @@ from samethread_conformance.subject import PowerCut
 from samethread_conformance.trace import Step, Trace, dumps, loads
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.guarantees.not_promised import NOT_PROMISED
+from samethread_model.invariants.not_promised import NOT_PROMISED
 from samethread_model.rules import FEATURES, RULES
 from samethread_model.schedules import DAY, HOUR, Daily
 from samethread_model.world import Terms

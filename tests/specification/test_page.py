@@ -14,9 +14,9 @@ from samethread_conformance.specification.examples import abridged, example
 from samethread_conformance.specification.page import page
 from samethread_model.core import Core
 from samethread_model.freedoms import FREEDOMS
-from samethread_model.guarantees.not_promised import NOT_PROMISED
-from samethread_model.guarantees.progress import PROGRESS
-from samethread_model.guarantees.safety import SAFETY
+from samethread_model.invariants.not_promised import NOT_PROMISED
+from samethread_model.invariants.progress import PROGRESS
+from samethread_model.invariants.safety import SAFETY
 from samethread_model.rules import IDLE_ONLY, RULES
 from samethread_model.state import Heard
 

@@ -1,38 +1,16 @@
-// Puts scheduler.mjs before the conformance kit: samethread-spec test -- node adapter.mjs
+// Puts scheduler.mjs before the kit's rules: samethread-spec test -- node adapter.mjs
 // It only translates. Nothing here filters, reorders, retries or remembers for the scheduler.
+
+import { call, send, serve, write } from "../../adapters/typescript/adapter.ts";
 
 import { EventEmitter } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
-import { createInterface } from "node:readline";
 
 import { INTERRUPTED, POLL_MS, Scheduler } from "./scheduler.mjs";
 
-const say = (line) => process.stdout.write(JSON.stringify(line) + "\n");
-console.log = console.error;
-
-// The runtime and the notices
-
-const pending = new Map();
-let calls = 0;
-
-function send(type, task, fields) {
-  const id = ++calls;
-  if (powered) say({ type, task, id, ...fields });
-  return id;
-}
-
-function call(type, task, fields) {
-  const id = send(type, task, fields);
-  return new Promise((resolve, reject) => pending.set(id, { resolve, reject }));
-}
-
-function answer({ id, result, value }) {
-  const { resolve, reject } = pending.get(id);
-  pending.delete(id);
-  if (result === "ok") resolve(value);
-  else reject(Object.assign(new Error(result), { code: result }));
-}
+const rename = fs.renameSync;
+fs.renameSync = (from, to) => write(() => rename(from, to));
 
 const runtime = Object.assign(new EventEmitter(), {
   lookup: ({ taskId, sessionId }) => call("lookup", taskId, { conversation: sessionId }),
@@ -45,127 +23,7 @@ const runtime = Object.assign(new EventEmitter(), {
     call("start", taskId, { conversation: sessionId, run: runId, text, idle_only: onlyIfIdle }),
 });
 
-function notify({ taskId, runId, status }) {
-  send("notify", taskId, { run: runId, outcome: status });
-}
-
-// The clock
-
-let wall = 0;
-let monotonic = 0;
-const timers = new Set();
-
-function arm(callback, delay, repeats) {
-  const timer = { callback, at: monotonic + delay, period: repeats && Math.max(delay, 1) };
-  timers.add(timer);
-  return timer;
-}
-Date.now = () => wall;
-globalThis.setTimeout = (callback, delay = 0) => arm(callback, delay, false);
-globalThis.setInterval = (callback, delay = 0) => arm(callback, delay, true);
-globalThis.clearTimeout = globalThis.clearInterval = (timer) => timers.delete(timer);
-
-function jump({ now, elapsed = 0 }) {
-  wall = now * 1000;
-  monotonic += elapsed * 1000;
-}
-
-function fireOne() {
-  const [timer] = [...timers].filter(({ at }) => at <= monotonic).sort((a, b) => a.at - b.at);
-  if (!timer) return false;
-  if (timer.period) timer.at = monotonic + timer.period;
-  else timers.delete(timer);
-  timer.callback();
-  return true;
-}
-
-async function settle() {
-  do await new Promise(setImmediate);
-  while (fireOne());
-}
-
-// Crashes and power cuts
-
-let powered = true;
-let cut; // The power cut that the kit has announced, if any.
-
-const rename = fs.renameSync;
-fs.renameSync = (from, to) => {
-  if (!powered) return;
-  if (cut && --cut.commit === 0) powered = false;
-  if (powered || cut.saved) rename(from, to);
-};
-
-function crash() {
-  scheduler = cut = undefined;
-  powered = true;
-  timers.clear();
-  pending.clear();
-  runtime.removeAllListeners();
-}
-
-// Messages
-
-let scheduler;
-let settings;
-
-function boot(message) {
-  const { folder, old } = message;
-  jump(message);
-  settings = message.settings;
-  if (old.length > 0) fs.writeFileSync(path.join(folder, "schedules.json"), JSON.stringify(old));
-  scheduler = new Scheduler({ folder, runtime, notify, settings: () => settings });
-  scheduler.start();
-}
-
-function add({ name, prompt, workspace, schedule, target, stop_when, policy }) {
-  const task = { name, prompt, workspace, rule: { kind: "daily", time: schedule.time } };
-  const followUp = { sessionId: target, stopWhen: stop_when, notificationPolicy: policy };
-  scheduler.add(target ? { ...task, mode: "followup", ...followUp } : { ...task, mode: "cron" });
-}
-
-/** Pass a message on. For a command or a report, return whether the scheduler accepted it. */
-function deliver(message) {
-  const { type, task, run: runId, conversation: sessionId, turn: turnId } = message;
-  switch (type) {
-    case "booted":
-      return boot(message);
-    case "ticked":
-      return jump(message);
-    case "answered":
-      return answer(message);
-    case "settings":
-      settings = { model: message.model, tools: message.tools };
-      return;
-    case "runtime-stopped":
-    case "runtime-started":
-      runtime.emit(type.replace("runtime-", ""));
-      return;
-    case "completed":
-      runtime.emit("completed", { sessionId, turnId, ok: message.ok, text: message.text });
-      return;
-    case "add":
-      add(message.spec);
-      return true;
-    case "enable":
-    case "disable":
-      scheduler.setEnabled(task, type === "enable");
-      return true;
-    case "run-now":
-      return scheduler.runNow(task);
-    case "reported": {
-      const { key, result, complete } = message;
-      return scheduler.report({ runId, sessionId, key, result, complete });
-    }
-    case "crash":
-      return crash();
-    case "power-cut":
-      cut = { commit: message.commit, saved: message.saved };
-      return;
-    default:
-      throw new Error(`Unexpected message: ${type}`);
-  }
-}
+const notify = ({ taskId, runId, status }) => send("notify", taskId, { run: runId, outcome: status });
 
 const view = (task) => ({
   task: task.id,
@@ -177,14 +35,34 @@ const view = (task) => ({
   stopped: task.stoppedReason !== undefined,
 });
 
-const views = () => (scheduler && !cut ? scheduler.list().map(view) : []);
+let scheduler;
+let settings;
 
-const claims = { features: ["follow-up"], restarts: true, cuts_power: true };
-
-say({ type: "hello", protocol: 1, name: "desktop-example", poll: POLL_MS / 1000, ...claims });
-for await (const line of createInterface({ input: process.stdin })) {
-  const accepted = deliver(JSON.parse(line));
-  await settle();
-  say({ type: "rest", accepted: powered ? accepted : undefined, tasks: views() });
-}
-process.exit();
+await serve(
+  { name: "desktop-example", poll: POLL_MS / 1000, features: ["follow-up"], cuts_power: true },
+  {
+    booted({ folder, old, settings: first }) {
+      settings = first;
+      if (old.length > 0) fs.writeFileSync(path.join(folder, "schedules.json"), JSON.stringify(old));
+      scheduler = new Scheduler({ folder, runtime, notify, settings: () => settings });
+      scheduler.start();
+    },
+    add({ spec: { name, prompt, workspace, schedule, target, stop_when, policy } }) {
+      const task = { name, prompt, workspace, rule: { kind: "daily", time: schedule.time } };
+      const followUp = { sessionId: target, stopWhen: stop_when, notificationPolicy: policy };
+      scheduler.add(target ? { ...task, mode: "followup", ...followUp } : { ...task, mode: "cron" });
+    },
+    enable: ({ task }) => scheduler.setEnabled(task, true),
+    disable: ({ task }) => scheduler.setEnabled(task, false),
+    "run-now": ({ task }) => scheduler.runNow(task),
+    settings: ({ model, tools }) => (settings = { model, tools }),
+    "runtime-stopped": () => runtime.emit("stopped"),
+    "runtime-started": () => runtime.emit("started"),
+    completed: ({ conversation, turn, ok, text }) =>
+      runtime.emit("completed", { sessionId: conversation, turnId: turn, ok, text }),
+    reported: ({ run, conversation, key, result, complete }) =>
+      scheduler.report({ runId: run, sessionId: conversation, key, result, complete }),
+    tasks: () => scheduler.list().map(view),
+    crash: () => runtime.removeAllListeners(),
+  },
+);

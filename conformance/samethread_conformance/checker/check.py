@@ -15,7 +15,8 @@ from samethread_conformance.checker.liveness import promised
 from samethread_conformance.checker.scope import Scope
 from samethread_conformance.checker.search import Search
 from samethread_conformance.checker.system import Cited, System
-from samethread_model.guarantees.safety import SAFETY
+from samethread_model.guarantees.monitors import GUARANTEES
+from samethread_model.invariants.safety import SAFETY
 
 
 @frozen
@@ -44,7 +45,8 @@ def check(system: System, progress: Callable[[int], object] = lambda _: None) ->
         if search.unsafe:  # What lies beyond a wrong model's first fault may have no end.
             break
     broken = tuple(counterexamples(search))
-    checked = (*SAFETY, *(() if search.unsafe else (claim.name for claim in promised(search))))
+    checked = (*GUARANTEES,) * system.monitored + (*SAFETY,)
+    checked += () if search.unsafe else tuple(claim.name for claim in promised(search))
     cited = frozenset(mark.rule.name for mark in search.hits if isinstance(mark, Cited))
     seconds = time.process_time() - began
     return Result(
@@ -82,4 +84,6 @@ def _prepare(counts: Array[c_longlong]) -> None:
 def _check(work: tuple[int, Scope]) -> Result:
     place, scope = work
     gc.collect()
-    return check(System(scope), lambda states: _counts[0].__setitem__(place, states))
+    return check(
+        System(scope, scope.monitored), lambda states: _counts[0].__setitem__(place, states)
+    )

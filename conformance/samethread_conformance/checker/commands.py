@@ -24,7 +24,8 @@ from samethread_conformance.checker.scope import Scope
 from samethread_conformance.checker.scopes import SCOPES
 from samethread_conformance.checker.witnesses import NotFound, refutation, witness
 from samethread_conformance.story import story
-from samethread_model.guarantees.not_promised import NOT_PROMISED
+from samethread_model.guarantees.monitors import GUARANTEES
+from samethread_model.invariants.not_promised import NOT_PROMISED
 from samethread_model.rules import RULES
 
 VERSION = 1
@@ -125,13 +126,13 @@ def _check(
     seconds = time.monotonic() - began
     report |= {"ok": ok, "seconds": round(seconds, 2), "without_witness": vacuous}
     report["scopes"] = {result.scope.name: _measured(result) for result in ordered}
-    guarantees = len({name for result in ordered for name in result.checked})
+    invariants = len({name for result in ordered for name in result.checked} - {*GUARANTEES})
     say(
         f"\n{sum(result.states for result in ordered):,} states and "
         f"{sum(result.transitions for result in ordered):,} transitions in {seconds:.1f} s."
     )
     if not broken:
-        say(f"All {guarantees} guarantees hold.")
+        say(f"All {len(GUARANTEES)} guarantees hold, and the {invariants} invariants behind them.")
     if vacuous:
         say(f"These have no witness: {', '.join(vacuous)}.")
     elif whole and not broken:
@@ -142,7 +143,7 @@ def _check(
 
 def _without_witness(results: list[Result]) -> list[str]:
     cited = {name for result in results for name in result.cited}
-    lacking = [name for name in RULES if name not in cited]
+    lacking = [name for name in (*GUARANTEES, *RULES) if name not in cited]
     wanted: list[tuple[Any, Any]] = [(witness, rule) for rule in RULES.values()]
     for find, subject in wanted + [(refutation, hope) for hope in NOT_PROMISED.values()]:
         try:

@@ -9,13 +9,14 @@ from samethread_conformance.checker.liveness import endless_waits
 from samethread_conformance.checker.scopes import SCOPES
 from samethread_conformance.checker.search import Search
 from samethread_conformance.checker.stories import Story
-from samethread_conformance.checker.system import System
+from samethread_conformance.checker.system import NEVER_BROKEN, System
 from samethread_conformance.checker.weakening import BeforeReuse, Weakened
 from samethread_conformance.checker.witnesses import NotFound
 from samethread_conformance.trace import Trace
 from samethread_model import rules as r
-from samethread_model.guarantees import safety as s
-from samethread_model.guarantees.claims import Claim
+from samethread_model.guarantees.monitors import Guarantee
+from samethread_model.invariants import safety as s
+from samethread_model.invariants.claims import Claim
 from samethread_model.rules import Rule
 
 PROTECTS: dict[Rule, tuple[str, Claim]] = {
@@ -61,7 +62,7 @@ class Counterexample:
 
 def counterexamples(search: Search) -> list[Counterexample]:
     """One for each guarantee that a search has seen broken. Progress needs a complete search."""
-    found = [_shortest(search, claim) for claim in s.SAFETY.values() if claim in search.hits]
+    found = [_shortest(search, claim) for claim in NEVER_BROKEN if claim in search.hits]
     if found or not search.complete:
         return found
     for claim, start, cycle in endless_waits(search):
@@ -92,7 +93,7 @@ def _breaking(system: System, claim: Claim) -> Counterexample:
     return _shortest(search, claim)
 
 
-def _shortest(search: Search, claim: Claim) -> Counterexample:
+def _shortest(search: Search, claim: Guarantee | Claim) -> Counterexample:
     story = Story(search.engine)
     story.reach(search, claim)
     return Counterexample(claim.name, story.trace(claim.name), tuple(story.lines()))

@@ -14,12 +14,12 @@ from samethread_conformance.checker.reduction import Reduction
 from samethread_conformance.checker.renaming import Renaming, reduce_world, references
 from samethread_conformance.checker.scope import clearing
 from samethread_conformance.checker.state import Outline, Part, State
-from samethread_conformance.checker.system import NEW_CALL, Marks, System, broken
+from samethread_conformance.checker.system import NEW_CALL, Facts, Marks, System, broken
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.guarantees.onlooker import Moment
-from samethread_model.guarantees.progress import PROGRESS
+from samethread_model.invariants.onlooker import Moment
+from samethread_model.invariants.progress import PROGRESS
 from samethread_model.system import act
 from samethread_model.world import Conversation, Pending, World
 
@@ -75,7 +75,7 @@ class Engine:
         self.reduce = Reduction(system.scope, exact_citations=system.weakened is not None)
         self.worlds, self.parts = Numbers[World](), Numbers[Part]()
         self.crews, self.casts = Numbers[tuple[int, ...]](), Numbers[tuple[Outline, ...]]()
-        self.events, self.messages = Numbers[e.Event](), Numbers[m.Message]()
+        self.events, self.messages = Numbers[e.Event](), Numbers[tuple[m.Message, Facts]]()
         self.actions, self.renamings = Numbers[a.Action](), Numbers[Renaming]()
         self.called: dict[tuple[int, int], int] = {}
 
@@ -171,10 +171,10 @@ class Engine:
         arrival = self.system.arrive(self.worlds.values[world], self.events.values[event], engaged)
         if arrival is None:
             return None
-        raw, message, marks = self.worlds(arrival[0]), arrival[1], arrival[2]
+        raw, (message, facts, marks) = self.worlds(arrival[0]), arrival[1:]
         if message is None:
             return raw, -1, -1, marks
-        return raw, self.messages(message), self._glimpse(raw), marks
+        return raw, self.messages((message, facts)), self._glimpse(raw), marks
 
     @remembered
     def _heard(self, crew: int, message: int, sight: int) -> list[tuple[int, int, Marks]]:
@@ -194,7 +194,7 @@ class Engine:
     @remembered
     def _hear(self, part: int, message: int, sight: int) -> list[tuple[int, Marks]]:
         ways = self.system.hear(
-            self.parts.values[part], self.messages.values[message], self.worlds.values[sight]
+            self.parts.values[part], *self.messages.values[message], self.worlds.values[sight]
         )
         return [(self.parts(changed), marks) for changed, marks, _ in ways]
 
@@ -203,6 +203,7 @@ class Engine:
         self, crew: int, sight: int
     ) -> tuple[bool, int, Marks, list[tuple[int, int, Moment, int, int, Marks]]]:
         parts = self.crews.values[crew]
+        whole = tuple(self.parts.values[part] for part in parts)
         waits, at_rest, choices = 0, NOTHING, []
         for place, part in enumerate(parts):
             owes, waiting, marks, allowed = self._standing(part, sight)
@@ -212,6 +213,7 @@ class Engine:
             for action, moment, changed, cites in allowed:
                 following = self.crews((*parts[:place], changed, *parts[place + 1 :]))
                 fair = fairness.of_action(place, self.actions.values[action], owes, saved)
+                cites |= self.system.among(whole, place, moment.step, moment.world.now)
                 choices.append((part, action, moment, following, fair, cites))
         rest = not any(self._standing(part, sight)[0] for part in parts)
         return rest, waits, at_rest if rest else NOTHING, choices

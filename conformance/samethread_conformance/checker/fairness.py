@@ -11,7 +11,7 @@ from samethread_conformance.checker.state import Outline
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.guarantees import progress as p
+from samethread_model.invariants import progress as p
 from samethread_model.state import Saved
 from samethread_model.world import World
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from samethread_conformance.checker import fairness
 from samethread_conformance.checker.engine import OWING
 from samethread_conformance.checker.search import Search
-from samethread_model.guarantees.claims import Claim
-from samethread_model.guarantees.progress import DILIGENCE, PROGRESS, Assumption
+from samethread_model.invariants.claims import Claim
+from samethread_model.invariants.progress import DILIGENCE, PROGRESS, Assumption
 
 NO_DEADLOCK = Claim(
     "no-deadlock", "Whatever a scheduler owes, the rules allow it a way to come to rest."

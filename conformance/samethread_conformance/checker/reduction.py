@@ -10,13 +10,14 @@ The world is reduced first, from the tasks' outlines alone: see `renaming`.
 
 from attrs import evolve
 
+from samethread_conformance.checker.forgetting import forgotten
 from samethread_conformance.checker.renaming import Renaming, notice_id, reduce_world, run_names
 from samethread_conformance.checker.scope import Scope
 from samethread_conformance.checker.state import Part, State, outline
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.guarantees.onlooker import Attempt, Seen
+from samethread_model.invariants.onlooker import Attempt, Seen
 from samethread_model.rules import DUE_RUNS_ONCE
 from samethread_model.schedules import DAY, MINUTE, Every, slots
 from samethread_model.state import Notice, Run, Saved, Task
@@ -39,7 +40,16 @@ class Reduction:
     def part(self, part: Part, renaming: Renaming) -> Part:
         runs = run_names(outline(part, False))
         task = self.task(part.task, renaming, runs)
-        return Part(task, self._seen(part.seen, task.saved, renaming, runs))
+        seen, saved = self._seen(part.seen, task.saved, renaming, runs), part.task.saved
+        memory = part.memory and forgotten(
+            part.memory,
+            task,
+            renaming,
+            runs,
+            last_slot=lambda until: self._slots(saved.spec, saved.set_at, until)[-1],
+            may_recur=lambda slot: self._may_recur(slot, renaming.now, renaming.now),
+        )
+        return Part(task, seen, memory)
 
     def task(self, task: Task, renaming: Renaming, runs: dict[str, str]) -> Task:
         run = task.run and self._run(task.run, task.saved, renaming)

@@ -141,7 +141,7 @@ def _call(scope: Scope, pending: Pending, names: _Names) -> Pending:
             value = value and names.turns[call.conversation, value]
         case a.Interrupt() if call.turn:
             changes["turn"] = names.turns.get((call.conversation, call.turn), "none")
-    if not isinstance(call, a.Create | a.Notify):
+    if not isinstance(call, a.Create | a.Notify | a.BasicCall):
         changes["conversation"] = names.conversations.get(call.conversation, "")
     return Pending(evolve(call, **changes), pending.result, value, pending.orphan)
 
@@ -164,7 +164,7 @@ def _conversation_names(
     for pending in calls:
         if isinstance(pending.call, a.Create):
             used += [pending.value] if pending.value else []
-        elif not isinstance(pending.call, a.Notify):
+        elif not isinstance(pending.call, a.Notify | a.BasicCall):
             used.append(pending.call.conversation)
     made = dict.fromkeys(filter(_is_made, used))
     kept = {name: name for name in given + used if name and name not in made}

@@ -70,6 +70,8 @@ class Scope:
     """How many old turns of a conversation, and old records of a task, states tell apart."""
     cuts: bool = True
     """Whether a crash may also come between two actions."""
+    monitored: bool = True
+    """Whether the guarantees' monitors watch. Their memories multiply the states."""
     default: bool = True
     states: int = 0
     transitions: int = 0
@@ -95,6 +97,8 @@ class Scope:
             else "A call that no run waits for ends before anything else happens.",
             "A notice that may be left out is sent before the task's next run, or not at all.",
         ]
+        if not self.monitored:
+            said.append("Only the invariants are checked, and not the eight guarantees.")
         if self.standings:
             said.append(f"A conversation can become: {', '.join(self.standings)}.")
         if "durable-notices" in self.features:

@@ -348,6 +348,15 @@ _ALL = (
         default=False,
     ),
     Scope(
+        "two-watched",
+        "Two ordinary tasks that are due together, with crashes, before the eight guarantees.",
+        setup=(*_digest(), m.Add("review", evolve(DIGEST, name="review"))),
+        events=CRASH,
+        clock=DAILY,
+        prompt=frozenset({"lookup", "resume", "group", "notify"}),
+        default=False,
+    ),
+    Scope(
         "two-sharing",
         "An ordinary task and a follow-up in one conversation, which the user also talks in.",
         setup=(
@@ -396,6 +405,7 @@ _PINNED = {
     "hung-notices": (9_367, 32_961),
     "all-features": (81_758, 424_460),
     "two-apart": (247_457, 1_228_495),
+    "two-watched": (20_000, 1),
     "two-sharing": (644_015, 4_565_781),
 }
 """States and transitions."""

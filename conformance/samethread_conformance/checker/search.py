@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from samethread_conformance.checker.engine import Engine, Key
 from samethread_conformance.checker.state import State
-from samethread_conformance.checker.system import Mark, Marks
-from samethread_model.guarantees.safety import SAFETY
+from samethread_conformance.checker.system import NEVER_BROKEN, Mark, Marks
 
 STRIDE = 200
 """How many states are expanded between two looks at what has been found."""
@@ -51,7 +50,7 @@ class Search:
 
     @property
     def unsafe(self) -> bool:
-        return not self.hits.keys().isdisjoint(SAFETY.values())
+        return not self.hits.keys().isdisjoint(NEVER_BROKEN)
 
     def strides(self) -> Iterator[None]:
         while not self.complete:
@@ -90,7 +89,7 @@ class Search:
         """Note these marks, and say whether the search goes on beyond them."""
         for mark in marks:
             self.hits.setdefault(mark, hit)
-        if harmless := self.system.regardless or marks.isdisjoint(SAFETY.values()):
+        if harmless := self.system.regardless or marks.isdisjoint(NEVER_BROKEN):
             self._met.add(marks)
         return harmless
 

@@ -2,7 +2,8 @@
 
 from attrs import frozen
 
-from samethread_model.guarantees.onlooker import Seen
+from samethread_model.guarantees.memory import Memory
+from samethread_model.invariants.onlooker import Seen
 from samethread_model.schedules import Schedule, slots
 from samethread_model.state import Task
 from samethread_model.world import Pending, World
@@ -14,6 +15,8 @@ class Part:
 
     task: Task
     seen: Seen
+    memory: Memory | None = None
+    """What the guarantees' monitors remember, if they are watching."""
 
 
 @frozen

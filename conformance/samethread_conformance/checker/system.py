@@ -13,14 +13,19 @@ from attrs import evolve, frozen
 
 from samethread_conformance.checker.scope import Scope, menu
 from samethread_conformance.checker.state import Outline, Part, State, label, outline
+from samethread_conformance.oracle import observer
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.guarantees.claims import Change, Claim, Invariant
-from samethread_model.guarantees.not_promised import NOT_PROMISED
-from samethread_model.guarantees.onlooker import Moment, Rest, Seen, Step, remember
-from samethread_model.guarantees.safety import SAFETY
+from samethread_model.guarantees import history as h
+from samethread_model.guarantees import memory, monitors, remembering
+from samethread_model.guarantees.monitors import GUARANTEES, Guarantee
 from samethread_model.inspection import view_of
+from samethread_model.invariants.claims import Change, Claim, Invariant
+from samethread_model.invariants.not_promised import NOT_PROMISED
+from samethread_model.invariants.onlooker import Moment, Rest, Seen, Step, remember
+from samethread_model.invariants.safety import SAFETY
+from samethread_model.policies import AICLAW
 from samethread_model.rules import Rule
 from samethread_model.state import Heard, Saved, Task
 from samethread_model.system import act, calls, rules_for, saves
@@ -28,13 +33,15 @@ from samethread_model.world import World, happen
 
 
 class Cited(NamedTuple):
-    """A rule has a say in a step of this kind."""
+    """A rule or a guarantee has a say in a step of this kind."""
 
-    rule: Rule
+    rule: Rule | Guarantee
     kind: type
 
 
-Mark = Claim | Cited
+NEVER_BROKEN: tuple[Guarantee | Claim, ...] = (*GUARANTEES.values(), *SAFETY.values())
+Facts = tuple[h.Fact, ...]
+Mark = Guarantee | Claim | Cited
 Marks = frozenset[Mark]
 """The claims that a transition breaks and the rules that it cites."""
 
@@ -75,6 +82,11 @@ def broken(what: Moment | Change) -> Marks:
     return frozenset([claim for claim in _asked_of(kind) if not claim.holds(what)])
 
 
+def _judged(now: memory.Moment) -> Marks:
+    checks = monitors.judge(now)
+    return frozenset(Cited(each, type(now.fact)) if holds else each for each, holds, _ in checks)
+
+
 def cited(rules: Iterable[Rule | None], step: Step) -> Marks:
     return frozenset(Cited(rule, type(step)) for rule in rules if rule)
 
@@ -84,8 +96,9 @@ class System:
     regardless = False
     """Whether a search goes on after a guarantee is broken."""
 
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+    def __init__(self, scope: Scope, monitored: bool = False) -> None:
+        """The monitors' memories multiply the states, so only a check of them takes them along."""
+        self.scope, self.monitored = scope, monitored
         self.rules = rules_for(scope.features)
 
     # The four questions to the rules, which a weakened system answers otherwise.
@@ -116,7 +129,7 @@ class System:
         return Moment(step, world, part.seen, self.view(part.task), self.view(after), accepted)
 
     def hear(
-        self, part: Part, message: m.Message, world: World
+        self, part: Part, message: m.Message, facts: Facts, world: World
     ) -> list[tuple[Part, Marks, bool | None]]:
         if isinstance(message, m.Addressed) and message.task != part.task.saved.id:
             return [(part, frozenset(), None)]
@@ -124,7 +137,9 @@ class System:
         for heard in self.hearings(part.task, message, world):
             moment = self.moment(part, message, world, heard.task, heard.accepted)
             marks = broken(moment) | cited((heard.rule, *heard.tests), message)
-            ways.append((Part(heard.task, remember(moment)), marks, heard.accepted))
+            told = (*facts, *observer.of_command(message, heard.accepted, world))
+            after, more = self.watch(Part(heard.task, remember(moment), part.memory), told, world)
+            ways.append((after, marks | more, heard.accepted))
         return ways
 
     def choices(
@@ -141,7 +156,33 @@ class System:
                 task = self.rules.do(part.task, action, world)
                 moment = self.moment(part, action, world, task)
                 marks = cited((rule for rule, _ in guards), action)
-                yield action, moment, Part(task, remember(moment)), marks
+                facts = tuple(observer.of_call(action, world.now))
+                after, more = self.watch(Part(task, remember(moment), part.memory), facts, world)
+                yield action, moment, after, marks | more
+
+    def watch(self, part: Part, facts: Facts, world: World) -> tuple[Part, Marks]:
+        """The monitors hear of a step. If the task then owes nothing, they are shown it."""
+        known, name, marks = part.memory, part.seen.task, frozenset[Mark]()
+        if known is None:
+            return part, marks
+        told = [x for x in facts if getattr(x, "task", name) == name and type(x) is not h.Rested]
+        if world.scheduler == "alive" and not self.owes(part.task, world):
+            told.append(observer.of_view(name, view_of(part.task.saved), world))
+            # An open run waits for a call, if one is pending. Any other task waits for open runs.
+            rests = [each for each in facts if isinstance(each, h.Rested)]
+            told += rests if part.task.run else [evolve(x, pending=world.engaged) for x in rests]
+        for fact in told:
+            now = memory.Moment(fact, remembering.elapse(known, fact, AICLAW), AICLAW)
+            known, marks = remembering.remember(now), marks | _judged(now)
+        return Part(part.task, part.seen, known), marks
+
+    def among(self, parts: tuple[Part, ...], place: int, action: Step, now: int) -> Marks:
+        """What only the other tasks' memories can show of an action: a shared conversation."""
+        known = [each.memory for each in parts if each.memory]
+        if len(known) < 2 or not isinstance(action, a.Start):
+            return frozenset()
+        own, [fact] = known.pop(place), observer.of_call(action, now)
+        return _judged(memory.Moment(fact, own, AICLAW, [each.place for each in known]))
 
     def resting(self, part: Part, world: World) -> Moment:
         return self.moment(part, Rest(), world, part.task)
@@ -158,21 +199,26 @@ class System:
 
     def arrive(
         self, world: World, event: e.Event, engaged: bool
-    ) -> tuple[World, m.Message | None, Marks] | None:
+    ) -> tuple[World, m.Message | None, Facts, Marks] | None:
         happened = happen(world, event)
         if happened is None:
             return None
         after, message = happened
         if message is not None and after.engaged != engaged:
             after = evolve(after, engaged=engaged)
-        return after, message, _broken_by_effect(world, event)
+        facts: Facts = ()
+        if message is not None and self.monitored:
+            rests = [observer.of_rest(after, bool(after.calls))] * after.polled
+            facts = (*observer.of_message(message, world, after.now), *rests)
+        return after, message, facts, _broken_by_effect(world, event)
 
     # Both together.
 
     def start(self) -> list[Transition]:
         """The steps of the setup. The last leads to the first state."""
         tasks = [each.task for each in self.scope.setup if isinstance(each, m.Add | m.OldRecord)]
-        parts = tuple(Part(Task(Saved(task)), Seen(task)) for task in tasks)
+        known = memory.Memory() if self.monitored else None
+        parts = tuple(Part(Task(Saved(task)), Seen(task), known) for task in tasks)
         state, steps = State(World(self.scope.terms), parts), []
         for event in self.scope.setup:
             steps.append(next(self.after(state, event)))
@@ -189,7 +235,8 @@ class System:
             for action, moment, changed, marks in self.choices(part, world, id):
                 after = act(part.task, action, world)[1]
                 following = State(after, (*parts[:place], changed, *parts[place + 1 :]))
-                yield Transition(Did(part.seen.task, action), following, marks | broken(moment))
+                marks |= broken(moment) | self.among(parts, place, action, world.now)
+                yield Transition(Did(part.seen.task, action), following, marks)
         rest = self.at_rest(state)
         if rest and world.scheduler == "alive":
             for part in parts:
@@ -202,11 +249,11 @@ class System:
         engaged = any(part.task.run for part in state.parts)
         if not (arrival := self.arrive(state.world, event, engaged)):
             return
-        world, message, marks = arrival
+        world, message, facts, marks = arrival
         if message is None:
             yield Transition(Happened(event), State(world, state.parts), marks)
             return
-        for ways in product(*(self.hear(part, message, world) for part in state.parts)):
+        for ways in product(*(self.hear(part, message, facts, world) for part in state.parts)):
             parts, more, answers = zip(*ways, strict=True)
             accepted = next((each for each in answers if each is not None), None)
             heard = Happened(event, message, accepted)

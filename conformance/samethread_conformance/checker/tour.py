@@ -22,7 +22,7 @@ from samethread_conformance.session import Session
 from samethread_conformance.subject import PowerCut
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.guarantees.onlooker import Seen
+from samethread_model.invariants.onlooker import Seen
 from samethread_model.schedules import DAY, MINUTE
 from samethread_model.state import Saved, Task
 from samethread_model.world import World, happen

@@ -35,8 +35,8 @@ class Reckless(System):
 
 
 class Weakened(Reckless):
-    def __init__(self, scope: Scope, rule: Rule) -> None:
-        super().__init__(scope)
+    def __init__(self, scope: Scope, rule: Rule, monitored: bool = False) -> None:
+        super().__init__(scope, monitored)
         self.weakened = rule
 
     def hearings(self, task: Task, message: m.Message, world: World) -> Iterable[Heard]:

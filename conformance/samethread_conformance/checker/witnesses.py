@@ -19,9 +19,8 @@ from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model import rules as r
-from samethread_model.guarantees import not_promised as hopes
-from samethread_model.guarantees.claims import Claim
-from samethread_model.guarantees.not_promised import Hope
+from samethread_model.invariants import not_promised as hopes
+from samethread_model.invariants.not_promised import Hope
 from samethread_model.rules import Rule
 from samethread_model.schedules import HOUR
 
@@ -164,7 +163,7 @@ def _engine(scope: str, cuts: bool) -> Engine:
 def _through(scope: str, waypoints: Sequence[Mark | e.Event], cuts: bool) -> Story:
     story = Story(_engine(scope, cuts))
     for waypoint in waypoints:
-        if isinstance(waypoint, Cited | Claim):
+        if isinstance(waypoint, Mark):
             search = Search(story.engine, story.state)
             if not search.find(waypoint):
                 raise NotFound(f"scope {scope} has no way to {waypoint}")

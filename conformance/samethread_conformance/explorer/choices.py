@@ -7,10 +7,11 @@ from itertools import count, islice
 from attrs import evolve, frozen
 
 from samethread_conformance.explorer.frames import Frame
-from samethread_conformance.subject import PowerCut, Reaction
+from samethread_conformance.subject import Reaction
 from samethread_conformance.trace import Move
 from samethread_model import actions as a
 from samethread_model import messages as m
+from samethread_model.events import Event
 from samethread_model.inspection import view_of
 from samethread_model.state import Heard, Saved, Task
 from samethread_model.system import reactions
@@ -47,7 +48,7 @@ class Choices:
         self._frame = frame
         self.ways: dict[str, list[Way]] = {}
         """For each task, the most usual first."""
-        happened = None if isinstance(event, PowerCut) else happen(session.world, event)
+        happened = happen(session.world, event) if isinstance(event, Event) else None
         world, self._message = happened or (session.world, None)
         running = any(view.status == "running" for view in session.views.values())
         self._world = evolve(world, engaged=running)

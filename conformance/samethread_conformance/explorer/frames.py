@@ -13,7 +13,7 @@ from samethread_conformance.failure import Failure, Violation
 from samethread_conformance.judge import Seen
 from samethread_conformance.session import Session
 from samethread_conformance.subject import PowerCut, Reaction
-from samethread_conformance.trace import Move, Step
+from samethread_conformance.trace import Locate, Move, Step
 from samethread_model import actions as a
 from samethread_model import messages as m
 from samethread_model.state import Task
@@ -79,6 +79,8 @@ class Replay(Session):
     def allows(self, event: Move) -> bool:
         if isinstance(event, PowerCut):
             return not self.power_fails
+        if isinstance(event, Locate):
+            return False
         happened = happen(self.world, event)
         return happened is not None and self._fits(event, happened[0])
 

@@ -22,6 +22,8 @@ class Refused(Exception):
 class Play:
     def __init__(self, trace: Trace) -> None:
         """As in a replay, events that cannot happen are left out. A broken rule ends the play."""
+        if trace.terms.basic:
+            raise Refused("The explorer plays the rules, and this trace is of the level basic.")
         self._head = evolve(trace, steps=(), calm=False)
         self._live = Replay(trace.terms)
         self.frames = [self._live.frame()]

@@ -13,11 +13,11 @@ from samethread_conformance.explorer.choices import Way
 from samethread_conformance.explorer.frames import Frame
 from samethread_conformance.explorer.play import Play
 from samethread_conformance.explorer.reasons import reasons
+from samethread_conformance.failure import Demand
 from samethread_conformance.player import Player
 from samethread_conformance.trace import Step, Trace
 from samethread_model import actions as a
 from samethread_model import events as e
-from samethread_model.rules import Rule
 from samethread_model.state import Run, Saved
 from samethread_model.world import Conversation, Pending
 
@@ -155,7 +155,7 @@ def _step(play: Play, step: Step) -> Data:
     }
 
 
-def _names(rules: Iterable[Rule]) -> list[str]:
+def _names(rules: Iterable[Demand]) -> list[str]:
     return [rule.name for rule in rules]
 
 

@@ -21,7 +21,7 @@ from samethread_conformance.explorer.play import Play, Refused
 from samethread_conformance.explorer.screen import screen
 from samethread_conformance.specification.examples import example
 from samethread_model.events import Event
-from samethread_model.guarantees.not_promised import NOT_PROMISED
+from samethread_model.invariants.not_promised import NOT_PROMISED
 from samethread_model.rules import FEATURES, RULES, Feature
 from samethread_model.world import Terms
 

@@ -3,9 +3,12 @@
 import json
 from collections.abc import Sequence
 
-from samethread_conformance.reports.wording import command, conclusion
+from samethread_conformance.reports.timeline import timeline
+from samethread_conformance.reports.wording import command, conclusion, policy_rows, untested
 from samethread_conformance.results import Found, Results
+from samethread_conformance.story import story
 from samethread_conformance.trace import dumps
+from samethread_model.guarantees.monitors import GUARANTEES
 from samethread_model.rules import FEATURES, RULES
 
 VERSION = 1
@@ -23,6 +26,19 @@ def render(results: Results, subject: Sequence[str]) -> str:
         "examples": results.examples,
         "events": results.events,
         "seconds": round(results.seconds, 2),
+        "level": "basic" if results.basic else "core",
+        "guarantees": {
+            name: {"verdict": results.verdict(each), "tested": results.tested[each]}
+            for name, each in GUARANTEES.items()
+        },
+        "policies": {
+            name: {"value": choice.value, "source": choice.source, "says": value, "basis": basis}
+            for choice, (name, value, basis) in zip(
+                results.choices, policy_rows(results), strict=True
+            )
+        },
+        "not_tested": [{"what": what, "needs": needs} for what, needs in untested(results)],
+        "power_cuts": results.cuts,
         "features": {feature: results.feature_verdict(feature) for feature in FEATURES},
         "rules": {
             name: {
@@ -48,11 +64,14 @@ def render(results: Results, subject: Sequence[str]) -> str:
 def _failure(results: Results, found: Found, subject: Sequence[str]) -> dict[str, object]:
     failure = found.failure
     return {
+        "name": failure.name,
         "rules": [rule.name for rule in failure.rules],
         "known": results.is_known(found),
         "scenario": found.scenario and found.scenario.name,
         "allowed": failure.allowed,
         "happened": failure.happened,
+        "story": list(story(failure.trace)),
+        "diagram": timeline(failure.trace) if failure.symptom else None,
         "command": command(found, subject),
         "trace": json.loads(dumps(failure.trace)),
     }

@@ -4,9 +4,17 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from samethread_conformance.diagram import arrows, svg
-from samethread_conformance.reports.wording import conclusion, effort, provenance
+from samethread_conformance.failure import Demand
+from samethread_conformance.reports.wording import (
+    conclusion,
+    effort,
+    policy_rows,
+    provenance,
+    untested,
+)
 from samethread_conformance.results import Found, Results
 from samethread_conformance.story import printable, story
+from samethread_model.guarantees.monitors import GUARANTEES
 from samethread_model.rules import FEATURES, RULES, Feature, Rule
 
 _STYLE = """
@@ -23,7 +31,7 @@ tbody th { background: #f6f8fa } td:first-child, .verdict { white-space: nowrap 
 .conclusion { font-size: 1.15em; font-weight: 600; border-left: 5px solid; padding-left: .7em }
 .passed, .conforming { color: #116329 }
 .broken, .failed, .listed-but-passes, .not-conforming { color: #b42318; font-weight: 600 }
-.not-exercised, .known-failure, .could-not-test { color: #8a5a00 }
+.not-exercised, .not-tested, .known-failure, .could-not-test { color: #8a5a00 }
 .not-claimed, .not-selected, .not-applicable, .quiet { color: #57606a }
 """
 
@@ -41,26 +49,44 @@ def render(results: Results, subject: Sequence[str]) -> str:
 <p class="conclusion lines {ending}">{_text(conclusion(results))}</p>
 <p class="quiet">{_text(effort(results))}</p>
 {"".join(_failure(results, found, subject) for found in failures)}
-<h2>Rules</h2>
-<table><thead><tr><th>Rule<th>Statement<th class="count">Tested<th>Verdict</thead>
-{"".join(_feature(results, feature) for feature in FEATURES)}</table>
-<h2>Scenarios</h2>
-<table><thead><tr><th>Scenario<th>Story<th>Outcome</thead><tbody>{_scenarios(results)}</table>
+<h2>Guarantees</h2>
+<table><thead><tr><th>Guarantee<th>Statement<th class="count">Tested<th>Verdict</thead>
+<tbody>{"".join(_rule(results, each) for each in GUARANTEES.values())}</table>
+{_section("Policies", ("Policy", "Value", "Basis"), policy_rows(results))}
+{_section("Not tested", ("What", "What it would take"), untested(results))}
+{"" if results.basic else _rules(results)}
 </html>
 """
 
 
+def _section(title: str, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    head = "".join(f"<th>{each}" for each in heads)
+    body = "".join(f"<tr>{''.join(f'<td>{_text(cell)}' for cell in row)}\n" for row in rows)
+    return f"<h2>{title}</h2><table><thead><tr>{head}</thead><tbody>{body}</table>" * bool(rows)
+
+
+def _rules(results: Results) -> str:
+    return f"""<h2>Rules</h2>
+<table><thead><tr><th>Rule<th>Statement<th class="count">Tested<th>Verdict</thead>
+{"".join(_feature(results, feature) for feature in FEATURES)}</table>
+<h2>Scenarios</h2>
+<table><thead><tr><th>Scenario<th>Story<th>Outcome</thead><tbody>{_scenarios(results)}</table>"""
+
+
 def _failure(results: Results, found: Found, subject: Sequence[str]) -> str:
     failure, trace = found.failure, found.failure.trace
-    heading = "Known failure" if results.is_known(found) else "Broken rule"
+    broken = "Broken guarantee" if failure.symptom else "Broken rule"
+    heading = "Known failure" if results.is_known(found) else broken
+    reason = failure.rule.reason if isinstance(failure.rule, Rule) else ""
+    allowed = f"<h3>Allowed {'from here on' if trace.calm else 'at the last step'}</h3>"
     also = ", ".join(rule.name for rule in failure.rules[1:])
     told = _text("\n".join(story(trace)))
-    return f"""<section id="{failure.rule.name}"><h2>{heading}: {failure.rule.name}</h2>
-<p>{_text(failure.rule.statement)} <span class="quiet">{_text(failure.rule.reason)}</span></p>
+    return f"""<section id="{failure.name}"><h2>{heading}: {failure.rule.name}</h2>
+<p>{_text(failure.rule.statement)} <span class="quiet">{_text(reason)}</span></p>
 {f"<p>Broken with it: {also}.</p>" * bool(also)}
 {svg(arrows(trace), None if trace.calm else len(trace.steps))}
 <details><summary>The same in words</summary><pre>{told}</pre></details>
-<h3>Allowed {"from here on" if trace.calm else "at the last step"}</h3>{_list(failure.allowed)}
+{(allowed + _list(failure.allowed)) * bool(failure.allowed)}
 <h3>What happened</h3>{_list([failure.happened])}
 <pre>{_text(provenance(found, subject))}</pre></section>
 """
@@ -72,10 +98,10 @@ def _feature(results: Results, feature: Feature) -> str:
     return f'<tbody><tr><th colspan="3">{feature}<th>{verdict}\n{"".join(rows)}</tbody>'
 
 
-def _rule(results: Results, rule: Rule) -> str:
+def _rule(results: Results, rule: Demand) -> str:
     name = rule.name
     if evidence := results.evidence(rule):
-        name = f'<a href="#{evidence[0].failure.rule.name}">{name}</a>'
+        name = f'<a href="#{evidence[0].failure.name}">{name}</a>'
     return (
         f'<tr><td>{name}<td class="quiet">{_text(rule.statement)}'
         f'<td class="count">{results.tested[rule]:,}<td>{_verdict(results.verdict(rule))}\n'

@@ -1,4 +1,4 @@
-"""The report in a terminal: each failure, a table of rules, and the conclusion."""
+"""The report in a terminal: faults, verdicts, policies, what was not tested, and the conclusion."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,10 +8,17 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Column, Table
 from rich.text import Text
 
-from samethread_conformance import suite
-from samethread_conformance.reports.wording import account, conclusion, effort
+from samethread_conformance.reports.wording import (
+    account,
+    conclusion,
+    effort,
+    policy_rows,
+    untested,
+)
 from samethread_conformance.results import Exit, Results, Verdict
+from samethread_conformance.run import basic
 from samethread_conformance.story import printable
+from samethread_model.guarantees.monitors import GUARANTEES
 from samethread_model.rules import FEATURES, RULES
 
 _STYLES: dict[Verdict, str] = {
@@ -22,12 +29,13 @@ _STYLES: dict[Verdict, str] = {
     "not selected": "dim",
     "passed": "green",
     "not claimed": "dim",
+    "not tested": "yellow",
 }
 _ENDINGS = {Exit.CONFORMING: "green", Exit.NOT_CONFORMING: "red", Exit.COULD_NOT_TEST: "yellow"}
 
 
 @contextmanager
-def progress_bar() -> Iterator[suite.Progress]:
+def progress_bar() -> Iterator[basic.Progress]:
     console = Console(stderr=True)
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(
@@ -51,6 +59,12 @@ def show(results: Results, subject: Sequence[str]) -> None:
     if results.tested or results.failures:
         console.print(_table(results))
         say("")
+    if results.basic and results.choices:
+        console.print(_plain(("Policy", "Value", "Basis"), policy_rows(results)))
+        say("")
+    if gaps := untested(results):
+        console.print(_plain(("Not tested", "What it would take"), gaps))
+        say("")
     for played in results.scenarios:
         # The table already says which features were left out.
         if played.outcome != "passed" and not played.reason.startswith("it needs"):
@@ -60,13 +74,26 @@ def show(results: Results, subject: Sequence[str]) -> None:
 
 
 def _table(results: Results) -> Table:
-    table = Table("Rule", Column("Tested", justify="right"), "Verdict", box=None, pad_edge=False)
-    for feature in FEATURES:
+    head = "Guarantee" if results.basic else "Rule"
+    table = Table(head, Column("Tested", justify="right"), "Verdict", box=None, pad_edge=False)
+    if not results.basic:
+        table.add_row(Text("guarantees", "bold"))
+    for name, each in GUARANTEES.items():
+        word = _styled(results.verdict(each))
+        table.add_row("  " * (not results.basic) + name, f"{results.tested[each]:,}", word)
+    for feature in () if results.basic else FEATURES:
         table.add_row(Text(feature, "bold"), "", _styled(results.feature_verdict(feature)))
         for rule in RULES.values():
             verdict = results.verdict(rule)
             if rule.feature == feature and verdict not in ("not claimed", "not selected"):
                 table.add_row(f"  {rule.name}", f"{results.tested[rule]:,}", _styled(verdict))
+    return table
+
+
+def _plain(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    table = Table(*heads, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
     return table
 
 

@@ -4,25 +4,37 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 
-from samethread_conformance.results import Exit, Found, Results
+from samethread_conformance.failure import Demand
+from samethread_conformance.results import Choice, Exit, Found, Results
 from samethread_conformance.scenario import built_in
-from samethread_conformance.story import printable
-from samethread_model.rules import FEATURES, Rule
+from samethread_conformance.story import duration, printable
+from samethread_model.rules import FEATURES
 
 
 def conclusion(results: Results) -> str:
-    broken, stale = results.having("broken"), results.having("listed but passes")
-    known, passed = results.having("known failure"), results.having("passed")
+    broken: list[Demand] = [*results.having("broken"), *results.guarantees("broken")]
+    known: list[Demand] = [*results.having("known failure"), *results.guarantees("known failure")]
+    stale = [rule.name for rule in results.having("listed but passes")]
+    stale += [*results.stale(each) for each in results.guarantees("listed but passes")]
+    passed = results.having("passed")
     sentences = []
     if broken:
         sentences.append(f"Not conforming: {results.subject} breaks {_names(broken)}.")
     if stale:
-        sentences.append(f"Listed as known failures, but passing: {_names(stale)}.")
+        sentences.append(f"Listed as known failures, but passing: {', '.join(stale)}.")
     if results.error:
         sentences.append(f"Could not {'finish' if broken else 'test'}: {results.error}")
     elif results.exit is Exit.COULD_NOT_TEST:
         sentences.append(
             f"Could not test: nothing exercised {_names(results.having('not exercised'))}."
+        )
+    elif results.exit is Exit.CONFORMING and results.basic:
+        kept, untested = results.guarantees("passed"), results.guarantees("not tested")
+        sentences.append(
+            f"{'No new failure' if known else 'Conforming'}: {results.subject} kept "
+            f"{counted(len(kept), 'guarantee')} at the level basic."
+            + f" Not tested: {_names(untested)}."
+            * bool(untested)
         )
     elif results.exit is Exit.CONFORMING:
         whole = [name for name in FEATURES if results.feature_verdict(name) == "passed"]
@@ -45,12 +57,67 @@ def effort(results: Results) -> str:
         + (", until a rule broke.\n" if each.failure else ".\n")
         for each in results.tours
     )
+    first = (
+        f"Power cuts: {results.cuts:,}." if results.basic else f"Scenarios: {scenarios or 'none'}."
+    )
     return (
-        f"Scenarios: {scenarios or 'none'}. "
+        f"{first} "
         f"State machine: {counted(results.examples, 'example')}, "
         f"profile {results.plan.profile}, seed {results.plan.seed}.\n"
         f"{tours}{counted(results.events, 'event')} checked in {results.seconds:.1f} s."
     )
+
+
+def policy_rows(results: Results) -> list[tuple[str, str, str]]:
+    """Each policy, its value, and how that is known."""
+    return [(each.name, _value(each), _basis(each)) for each in results.choices]
+
+
+def _value(choice: Choice) -> str:
+    match choice.value:
+        case _ if choice.moot:
+            return "does not arise"
+        case None:
+            return "other"
+        case int(count) if choice.name == "disable_after":
+            return counted(count, "failure") if count else "never"
+        case int(seconds) if choice.name.startswith("catch_up"):
+            return f"newest, within {duration(seconds) or '0 s'}"
+        case int(seconds):
+            return f"up to {duration(seconds)}" if seconds else "none"
+    return str(choice.value)
+
+
+def _basis(choice: Choice) -> str:
+    if choice.cost and choice.source == "declared":
+        return f"declared: {choice.cost}"
+    if choice.cost:
+        return f"measured, and a fault unless declared: {choice.cost}"
+    return choice.moot or choice.source
+
+
+def untested(results: Results) -> list[tuple[str, str]]:
+    """What was not tested, and what it would take."""
+    gaps = [
+        (each.name, f"It needs {' and '.join(results.lacking(each) or ['more tests'])}.")
+        for each in results.guarantees("not tested")
+    ]
+    gaps += [
+        (f"whatever depends on {each.name}", "The probe fits no value. Declare the one that holds.")
+        for each in results.choices
+        if each.value is None and not each.moot
+    ]
+    if not results.cuts_power:
+        gaps.append(("crashes between two writes", "Intercept writes, and claim `cuts_power`."))
+    elif results.basic and not results.cuts:
+        gaps.append(("a power cut at every write", "Report `writes` in each `rest`."))
+    if basic := results.basic:
+        kinds = [kind for kind in ("cron", "every", "once") if kind not in basic.schedules]
+        gaps += [
+            (f"`{kind}` schedules", "Add it to `schedules`, if it has them.") for kind in kinds
+        ]
+        gaps += [("clock changes", "Claim `zones`, if it has them.")] * (not basic.zones)
+    return [] if results.error else gaps
 
 
 def account(found: Found, subject: Sequence[str]) -> str:
@@ -60,6 +127,8 @@ def account(found: Found, subject: Sequence[str]) -> str:
 
 def provenance(found: Found, subject: Sequence[str]) -> str:
     source = f"Found by {found.scenario.name}" if found.scenario else "Found by search"
+    if found.failure.symptom:
+        source = f"This fault is {found.failure.name}"
     again = command(found, subject)
     return f"{source}. To see it again:\n  {again}" if again else f"{source}."
 
@@ -78,5 +147,5 @@ def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
-def _names(rules: list[Rule]) -> str:
+def _names(rules: Sequence[Demand]) -> str:
     return ", ".join(rule.name for rule in rules)

@@ -9,9 +9,9 @@ from samethread_conformance.specification.code import MODEL, citations
 from samethread_conformance.specification.drawings import paragraph, terminal
 from samethread_conformance.specification.examples import abridged, example
 from samethread_model.freedoms import FREEDOMS
-from samethread_model.guarantees.not_promised import NOT_PROMISED
-from samethread_model.guarantees.progress import PROGRESS
-from samethread_model.guarantees.safety import SAFETY
+from samethread_model.invariants.not_promised import NOT_PROMISED
+from samethread_model.invariants.progress import PROGRESS
+from samethread_model.invariants.safety import SAFETY
 from samethread_model.rules import FEATURES, ORIGINS, RULES, Rule
 
 _CHAPTERS: dict[str, dict[str, str]] = {

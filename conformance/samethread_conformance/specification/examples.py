@@ -7,7 +7,7 @@ from samethread_conformance.diagram import Arrow, arrows
 from samethread_conformance.trace import Step, Trace
 from samethread_model import events as e
 from samethread_model import messages as m
-from samethread_model.guarantees.not_promised import NOT_PROMISED
+from samethread_model.invariants.not_promised import NOT_PROMISED
 from samethread_model.rules import RULES
 
 

@@ -27,7 +27,7 @@ _STYLES = {
 _EVENTS: tuple[e.Event, ...] = (
     *(
         event
-        for kind in get_args(m.CallKind)
+        for kind in get_args(m.CoreKind)
         for event in (
             e.Answer("task", kind),
             e.Effect("task", kind),

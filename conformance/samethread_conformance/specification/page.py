@@ -19,9 +19,9 @@ from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model import state, world
 from samethread_model.freedoms import FREEDOMS
-from samethread_model.guarantees.not_promised import NOT_PROMISED
-from samethread_model.guarantees.progress import PROGRESS
-from samethread_model.guarantees.safety import SAFETY
+from samethread_model.invariants.not_promised import NOT_PROMISED
+from samethread_model.invariants.progress import PROGRESS
+from samethread_model.invariants.safety import SAFETY
 from samethread_model.rules import FEATURES, ORIGINS, RULES, Feature, Rule
 from samethread_model.schedules import Schedule
 from samethread_model.system import LAYERS
@@ -45,7 +45,7 @@ def _vocabulary() -> dict[str, str]:
         "commands": kinds("Command", get_args(m.Command)),
         "messages": kinds("Message", _without(get_args(m.Message), get_args(m.Command))),
         "events": kinds("Event", _without(get_args(e.Event), direct)),
-        "calls": kinds("Call", get_args(a.Call), without=("task", "id")),
+        "calls": kinds("Call", get_args(a.CoreCall), without=("task", "id")),
         "saves": kinds("Save", get_args(a.Save)),
     }
 

@@ -70,12 +70,13 @@ class StdioSubject:
     def _boot(self, boot: m.Booted) -> Reaction:
         old = tuple(as_stored(each, boot.now) for each in boot.old)
         self._running = True
+        where = boot.home, boot.zone
         return self._ask(
-            wire.Booted(str(self._folder), boot.now, boot.settings, boot.runtime_up, old, boot.home)
+            wire.Booted(str(self._folder), boot.now, boot.settings, boot.runtime_up, old, *where)
         )
 
     def _crash(self) -> None:
-        self._stop(for_real=self._crashes % REAL_CRASH_EVERY == 0)
+        self._stop(for_real=self._crashes % REAL_CRASH_EVERY == 0 and not self.terms.basic)
         self._crashes += 1
 
     def _stop(self, for_real: bool) -> None:
@@ -131,7 +132,8 @@ def _exchange(
     while True:
         line, reply = _receive(process)
         if isinstance(reply, wire.Rest):
-            return Reaction(tuple(calls), reply.accepted, reply.tasks), lines | {None: line}
+            reaction = Reaction(tuple(calls), reply.accepted, reply.tasks, writes=reply.writes)
+            return reaction, lines | {None: line}
         if isinstance(reply, wire.Hello):
             raise process.fault("sent a second `hello`", line)
         if not most_calls:

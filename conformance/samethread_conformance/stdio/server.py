@@ -39,7 +39,7 @@ def serve(subject: Subject, restarts: bool = True) -> None:
             except Malformed as error:
                 sys.exit(f"cannot use that line: {error}")
             reaction = relay.deliver(message)
-            rest = wire.Rest(reaction.views, reaction.accepted)
+            rest = wire.Rest(reaction.views, reaction.accepted, reaction.writes)
             out.write(b"".join(map(wire.write, (*reaction.calls, rest))))
             out.flush()
 
@@ -66,7 +66,7 @@ class _Relay:
             self._folder = boot.folder
             self._subject.begin(Path(boot.folder))
         old = tuple(map(from_stored, boot.old))
-        return m.Booted(boot.now, boot.settings, boot.runtime_up, old, boot.home)
+        return m.Booted(boot.now, boot.settings, boot.runtime_up, old, boot.home, boot.zone)
 
 
 def from_stored(record: dict[str, Any]) -> m.OldRecord:

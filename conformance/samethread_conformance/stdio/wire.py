@@ -10,12 +10,13 @@ from typing import Any
 from attrs import field, frozen
 
 from samethread_conformance.codec import Malformed, decode, encode
+from samethread_conformance.limits import check_policy
 from samethread_conformance.subject import PowerCut
 from samethread_model import actions as a
 from samethread_model import messages as m
 from samethread_model.rules import Feature
 from samethread_model.schedules import DAY, HOUR, MINUTE
-from samethread_model.world import Terms
+from samethread_model.world import Basic, Terms
 
 VERSION = 1
 MAX_LINE = 2**20
@@ -57,10 +58,14 @@ class Hello:
     """Whether the adapter takes `crash`: see [Crashes](#crashes)."""
     cuts_power: bool = False
     """Whether the adapter takes `power-cut`: see [Power cuts](#power-cuts)."""
+    basic: Basic | None = None
+    """With this, even if it is empty, the adapter is one of [the level `basic`](basic.md)."""
 
     @property
     def terms(self) -> Terms:
-        return Terms(self.features | {"core"}, self.poll, self.retry, self.grace, self.retention)
+        given: set[Feature] = {"core", "calendar"} if self.basic else {"core"}
+        features = self.features | given
+        return Terms(features, self.poll, self.retry, self.grace, self.retention, self.basic)
 
 
 @frozen
@@ -80,6 +85,8 @@ class Booted:
     """[Old records](#old-records) to store before the scheduler starts. Usually empty."""
     home: str = m.HOME
     """`management`: the runtime's home during this life. Others ignore it."""
+    zone: str | None = None
+    """`basic`: the machine's IANA zone, which is also that of every schedule."""
 
 
 @frozen
@@ -90,6 +97,8 @@ class Rest:
     """Every task as it is now, in any order, also if nothing has changed."""
     accepted: bool | None = None
     """Required after a user's command or `reported`: true unless the scheduler refused it."""
+    writes: int | None = None
+    """`basic`: how many writes the scheduler has made since the message."""
 
 
 ToAdapter = (
@@ -116,6 +125,8 @@ RESULTS: dict[m.CallKind, tuple[m.Result, ...]] = {
     "interrupt": ("ok", "failed"),
     "notify": ("ok", "failed"),
     "touch": ("ok", "failed"),
+    "prompt": ("ok", "failed", "void"),
+    "tell": ("ok", "failed"),
 }
 """How the world may answer each call."""
 
@@ -143,12 +154,23 @@ def read_reply(line: bytes) -> FromAdapter:
         raise Malformed(f"it has protocol version {version!r:.20}, and this kit speaks {VERSION}")
     _check_array(data, "features", str)
     for view in _check_array(data, "tasks", dict):
+        _check_array(view, "records", dict)
         for entry in _check_array(view, "history", dict):
             _check_seconds(entry)
     reply: FromAdapter = decode(data, FromAdapter)
     if isinstance(reply, Hello):
         _check_seconds(data)
+        if reply.basic:
+            _check_basic(reply.basic, reply.features)
     return reply
+
+
+def _check_basic(basic: Basic, features: frozenset[Feature]) -> None:
+    if basic.schedules.isdisjoint({"daily", "cron"}):
+        raise Malformed("`schedules` must include `cron` or `daily`")
+    if features - {"core", "calendar", "durable-notices"}:
+        raise Malformed("the only feature of the level `basic` is `durable-notices`")
+    check_policy(basic.policy)
 
 
 _dumps = json.JSONEncoder(separators=(",", ":")).encode
@@ -173,7 +195,7 @@ def _object(line: bytes) -> dict[str, Any]:
 def _check_array(data: dict[str, Any], name: str, of: type) -> list[Any]:
     """cattrs takes anything iterable, such as the `{}` that JavaScript makes of a Map."""
     items = data.get(name)
-    if items is None and (name not in data or name == "history"):
+    if items is None and (name not in data or name in ("history", "records")):
         return []
     if not isinstance(items, list) or not all(isinstance(each, of) for each in items):
         raise Malformed(f"`{name}` must be an array of {'strings' if of is str else 'objects'}")

@@ -1,10 +1,12 @@
-"""What the rules add up to, stated apart from them.
+"""What a user can rely on, whatever the design of the scheduler.
 
-    claims         The form of a claim.
-    onlooker       What somebody who watches a scheduler from outside remembers.
-    safety         What never happens.
-    progress       What happens in the end, and the fairness that this takes.
-    not_promised   What one might hope for, and the strongest claim that holds in its place.
+    monitors      The eight guarantees. Begin here.
+    history       The facts that they judge: only what can be seen from outside.
+    memory        What is remembered of one task's history.
+    remembering   How time and each fact change that.
+    slots         When a schedule asks for a run, under each policy for clock changes.
+    credit        How many prompts a task may still get.
+    debt          Which slots it must still answer for.
 
-Nothing here uses a transition or reads a scheduler's state, so a wrong rule can break a guarantee.
+Nothing here reads a scheduler's state or uses the rules, so a wrong rule can break a guarantee.
 """

@@ -7,9 +7,9 @@ from attrs import frozen
 
 from samethread_model import actions as a
 from samethread_model import messages as m
-from samethread_model.guarantees import progress, safety
-from samethread_model.guarantees.claims import Change, Claim, Invariant, Kind, wording
-from samethread_model.guarantees.onlooker import Moment
+from samethread_model.invariants import progress, safety
+from samethread_model.invariants.claims import Change, Claim, Invariant, Kind, wording
+from samethread_model.invariants.onlooker import Moment
 
 
 @frozen(eq=False, repr=False)

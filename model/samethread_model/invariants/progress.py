@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 from attrs import frozen
 
-from samethread_model.guarantees.claims import Claim, wording
-from samethread_model.guarantees.onlooker import Moment
+from samethread_model.invariants.claims import Claim, wording
+from samethread_model.invariants.onlooker import Moment
 from samethread_model.rules import Feature
 
 

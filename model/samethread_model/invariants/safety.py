@@ -5,8 +5,8 @@ from typing import Any
 
 from samethread_model import actions as a
 from samethread_model import messages as m
-from samethread_model.guarantees.claims import Change, Invariant, Kind, wording
-from samethread_model.guarantees.onlooker import Moment, Rest
+from samethread_model.invariants.claims import Change, Invariant, Kind, wording
+from samethread_model.invariants.onlooker import Moment, Rest
 from samethread_model.schedules import HOUR, Once
 from samethread_model.world import Turn
 

@@ -1,0 +1,9 @@
+"""The plumbing of an adapter for the level `basic`. docs/basic.md is the manual.
+
+It needs nothing but the standard library and a POSIX system.
+"""
+
+from samethread_adapter.life import Failed, ask, ask_async, every, tell, tell_async, writes
+from samethread_adapter.server import serve
+
+__all__ = ["Failed", "ask", "ask_async", "every", "serve", "tell", "tell_async", "writes"]

@@ -1,0 +1,239 @@
+"""The Hypothesis state machine of the level `basic`.
+
+Each theme lets only a few kinds of thing happen. So a scheduler that is at fault in one of them
+still gets far in the others, and one fault does not hide another.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Literal, get_args
+
+import hypothesis
+from attrs import frozen
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from samethread_conformance.bench import Bench
+from samethread_conformance.failure import Failure, Violation
+from samethread_conformance.generate.driver import TASKS, Driver, Result
+from samethread_conformance.generate.probes import FAILURES
+from samethread_conformance.generate.strategies import Setting, around_a_change, ordinary
+from samethread_conformance.subject import PowerCut
+from samethread_conformance.trace import Trace
+from samethread_model import events as e
+from samethread_model import messages as m
+from samethread_model.schedules import DAY, HOUR, MINUTE
+from samethread_model.world import Basic, ScheduleKind
+
+Disturbance = Literal["failure", "sleep", "run-now", "disable", "crash", "power-cut"]
+
+
+@frozen
+class Theme:
+    settings: st.SearchStrategy[Setting]
+    disturbances: tuple[Disturbance, ...] = ()
+
+
+def themes(terms: Basic) -> Iterator[Theme]:
+    """The plainest first, so that a fault is first met with little else around it."""
+    wall: ScheduleKind = "cron" if "cron" in terms.schedules else "daily"
+    kinds = [wall, *sorted(terms.schedules - {wall})]
+    recurring: list[ScheduleKind] = [kind for kind in kinds if kind != "once"]
+    one, several, any_number = range(1, 2), range(2, len(TASKS) + 1), range(1, len(TASKS) + 1)
+
+    def of(kinds: list[ScheduleKind], tasks: range, *disturbances: Disturbance) -> Theme:
+        return Theme(ordinary(kinds, tasks, terms.zones), disturbances)
+
+    yield of(kinds, any_number, "failure", "sleep")
+    yield of(recurring, one, "run-now")
+    yield of(recurring, one, "crash")
+    yield of(recurring, one, "disable", "crash", "run-now")
+    yield of([wall], several, "crash")
+    if "once" in kinds:
+        yield of(["once"], one, "crash")
+        yield of(["once"], one, "sleep", "run-now", "disable", "failure")
+    for kind in (wall, "every") if terms.zones else ():
+        if kind in kinds:
+            yield from (Theme(around_a_change(kind, forward)) for forward in (False, True))
+    yield of(kinds, any_number, "power-cut", "failure", "run-now")
+    yield of(kinds, any_number, *get_args(Disturbance))
+
+
+def _during(*disturbances: Disturbance) -> Callable[[Any], Any]:
+    return precondition(lambda self: any(x in self.theme.disturbances for x in disturbances))
+
+
+_places = st.integers(0, 5)
+_lateness = st.sampled_from((5, 20 * MINUTE, 13 * HOUR, 2 * DAY + 10 * MINUTE))
+
+
+class BasicMachine(RuleBasedStateMachine):
+    """An example ends at its first failure. That goes to `done` and not to Hypothesis, which would
+    spend the rest of its examples on this one fault."""
+
+    def __init__(
+        self, bench: Bench, theme: Theme, done: Callable[[Trace, Failure | None], object]
+    ) -> None:
+        super().__init__()
+        assert bench.policy
+        self.bench, self.theme, self.done = bench, theme, done
+        self.player = bench.player()
+        self.driver = Driver(self.player.session)
+        self.delay, self.start_delay = bench.policy.delay or 0, bench.policy.start_delay or 0
+        self.failure: Failure | None = None
+        self.sound, self.change = False, 0
+        self.upsets = FAILURES - 2
+        """Failures and crashes that are left. The probes say nothing of longer series."""
+
+    def act(self, *steps: Callable[[], object]) -> None:
+        if self.failure:
+            return
+        self.sound = False
+        try:
+            for step in steps:
+                self.driver.revive()
+                step()
+            self.sound = True
+        except Violation as violation:
+            self.failure = violation.failure
+
+    def task(self, place: int) -> str:
+        tasks = list(self.driver.session.views) or TASKS
+        return tasks[place % len(tasks)]
+
+    def upset(self) -> bool:
+        self.upsets -= 1
+        return self.upsets >= 0
+
+    @initialize(data=st.data())
+    def begin(self, data: st.DataObject) -> None:
+        setting, driver = data.draw(self.theme.settings), self.driver
+        self.change = setting.change
+        driver.begin(setting.start, setting.zone)
+        self.act(
+            *(partial(driver.add, *each) for each in zip(TASKS, setting.schedules, strict=False))
+        )
+
+    def to_slot(self) -> None:
+        if slot := self.driver.next_slot():
+            self.driver.approach(slot, self.delay)
+
+    def answer_one(self, place: int, result: Result = "ok") -> None:
+        if calls := self.driver.pending():
+            result = result if result == "ok" or self.upset() else "ok"
+            self.driver.answer(calls[place % len(calls)], result)
+
+    @rule(answers=st.lists(_places, max_size=2))
+    def slot_comes(self, answers: list[int]) -> None:
+        """Some of the prompts that are then pending get their answers, in any order."""
+        self.act(self.to_slot, *(partial(self.answer_one, place) for place in answers))
+
+    @rule(place=_places, minutes=st.sampled_from((0, 7)))
+    def agent_succeeds(self, place: int, minutes: int) -> None:
+        self.act(lambda: self.driver.play(e.Wait(minutes * MINUTE)), lambda: self.answer_one(place))
+
+    @rule()
+    def all_goes_well(self) -> None:
+        self.act(self.driver.answer_all, self.to_slot, self.driver.drain)
+
+    @_during("failure")
+    @rule(results=st.lists(st.sampled_from(("failed", "void", "ok")), min_size=1, max_size=3))
+    def run_fails(self, results: list[Result]) -> None:
+        """The later results may be the channel's, for the run's notice."""
+        self.act(self.to_slot, *(partial(self.answer_one, -1, each) for each in results))
+
+    @_during("sleep")
+    @rule(late=_lateness)
+    def machine_sleeps(self, late: int) -> None:
+        driver = self.driver
+        self.act(lambda: driver.wait_until((driver.next_slot() or driver.now) + late), driver.poll)
+
+    @_during("run-now")
+    @rule(place=_places, slot_first=st.booleans(), times=st.integers(1, 2))
+    def user_asks(self, place: int, slot_first: bool, times: int) -> None:
+        asks = [lambda: self.driver.play(m.RunNow(self.task(place)))] * times
+        self.act(*[self.to_slot] * slot_first, *asks, self.driver.poll)
+
+    @_during("disable")
+    @rule(place=_places, slots=st.integers(0, 2), enable=st.booleans())
+    def user_disables(self, place: int, slots: int, enable: bool) -> None:
+        driver, task = self.driver, self.task(place)
+        again = [lambda: driver.play(e.Wait(10 * MINUTE)), lambda: driver.play(m.Enable(task))]
+        self.act(lambda: driver.play(m.Disable(task)), *[self.to_slot] * slots, *again * enable)
+
+    @_during("crash")
+    @rule(answers=st.none() | st.integers(0, 2), late=st.none() | _lateness)
+    def scheduler_crashes(self, answers: int | None, late: int | None) -> None:
+        """At once, or after a slot and so many answers. It is back at once, or after a slot."""
+        driver = self.driver
+
+        def crash() -> None:
+            slot = driver.next_slot()
+            driver.play(m.Crash())
+            if slot and late:
+                driver.wait_until(slot + late)
+
+        before = [] if answers is None else [self.to_slot, *[lambda: self.answer_one(0)] * answers]
+        if self.upset():
+            self.act(*before, crash, lambda: driver.drain(self.start_delay))
+
+    @_during("power-cut")
+    @rule(cut=st.builds(PowerCut, st.integers(1, 6), st.booleans()), answer=st.booleans())
+    def power_fails(self, cut: PowerCut, answer: bool) -> None:
+        """As a slot comes, or as an answer does."""
+        driver = self.driver
+
+        def fail() -> None:
+            if (slot := driver.next_slot()) and driver.play(cut):
+                self.answer_one(0) if answer and driver.pending() else driver.wait_until(slot)
+
+        if self.upset():
+            self.act(*[self.to_slot] * answer, fail, lambda: driver.drain(self.start_delay))
+
+    def teardown(self) -> None:
+        if self.sound:
+            self.act(lambda: calm(self.driver, self.change))
+        if self.sound or self.failure:
+            self.bench.count(self.player)
+            self.done(self.player.session.trace, self.failure)
+
+
+def calm(driver: Driver, past: int = 0) -> None:
+    """End a test without faults: all must settle, and run its next slot, and those to `past`."""
+    policy = driver.terms.policy
+    driver.drain((policy.start_delay or 0) + (policy.delay or 0))
+    for _ in range(8):
+        last = driver.now > past
+        if slot := driver.next_slot():
+            driver.approach(slot, policy.delay or 0)
+            driver.drain()
+        if last or not slot:
+            return
+
+
+def search(
+    bench: Bench,
+    theme: Theme,
+    examples: int,
+    steps: int,
+    seed: str,
+    done: Callable[[Trace, Failure | None], object],
+) -> None:
+    settings = hypothesis.settings(
+        max_examples=examples,
+        stateful_step_count=steps,
+        database=None,
+        derandomize=False,
+        deadline=None,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    machine: Any = hypothesis.seed(seed)(lambda: BasicMachine(bench, theme, done))
+    run_state_machine_as_test(machine, settings=settings)

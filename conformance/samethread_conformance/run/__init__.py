@@ -1,0 +1,1 @@
+"""The scheduler under test, and the suite, at the level `basic`."""

@@ -1,0 +1,214 @@
+"""What is remembered of one task's history. It does not grow with the history's length."""
+
+from collections.abc import Iterable
+from math import inf
+from typing import NamedTuple, Self
+
+from attrs import evolve, frozen
+
+from samethread_model.actions import Record
+from samethread_model.guarantees import history as h
+from samethread_model.guarantees.credit import Credit
+from samethread_model.guarantees.debt import NO_DEBT, Debt
+from samethread_model.guarantees.slots import between
+from samethread_model.policies import Policy
+from samethread_model.schedules import Every, Once, Schedule
+
+RECENT = 100
+"""How many successes, notices and replaced records of a task are remembered."""
+
+
+@frozen
+class Task:
+    """What the user has asked for. A command that was cut off leaves None in what it changes."""
+
+    schedule: Schedule | None = None
+    set_at: int = 0
+    listed: bool | None = False
+    enabled: bool | None = False
+    stops_itself: bool = False
+    notifies: bool = False
+
+
+@frozen
+class Place:
+    """The task's conversation."""
+
+    key: str | None = None
+    chosen: bool = False
+    lapsed: bool = False
+    """Whether the next prompt may go to another."""
+    target: str | None = None
+    workspace: str = ""
+
+    def holds(self, key: str) -> bool:
+        return key == self.key and not (self.chosen or self.lapsed)
+
+
+@frozen
+class Work:
+    live: frozenset[str] = frozenset()
+    cut_off: frozenset[str] = frozenset()
+    """The last prompts to stop being live with no reply. The agent may still give one."""
+    unrecorded: bool = False
+    """Whether a prompt has yet to show in a record."""
+    interrupted: bool = False
+    """Whether the scheduler may think that a run was cut off."""
+    failures: int = 0
+    settles: int = 0
+    """Until then the policy lets the scheduler take its time."""
+    backs_off: float = 0
+    """Until then it lets it put slots off."""
+
+
+class Success(NamedTuple):
+    text: str
+    record: str | None = None
+    """The record that shows it, once one does."""
+
+    def fits(self, record: str | None, text: str | None) -> bool:
+        same_run = record is None or self.record in (None, record)
+        return same_run and (text is None or self.text in text)
+
+
+@frozen
+class Display:
+    """What the scheduler has shown and sent, and what it would be right to."""
+
+    records: tuple[Record, ...] | None = None
+    replaced: tuple[Record, ...] = ()
+    new: bool = True
+    """Whether it has been neither shown nor run. It may have records from before the history."""
+    restarted: bool = False
+    """Whether the scheduler has started since it was last shown."""
+    successes: tuple[Success, ...] = ()
+    untold: frozenset[str] = frozenset()
+    told: tuple[str, ...] = ()
+    """Records whose notice came before they were shown."""
+
+    @property
+    def running(self) -> bool:
+        return any(each.outcome == "running" for each in self.records or ())
+
+    @property
+    def latest(self) -> Record | None:
+        return next((x for x in reversed(self.records or ()) if x.outcome != "running"), None)
+
+    def news(self, records: tuple[Record, ...] | None) -> list[Record]:
+        if self.new or not records or records == self.records:
+            return []
+        shown = {(each.id, each.outcome) for each in self.records or ()}
+        shown.update((x.id, x.outcome) for x in self.replaced if x.outcome != "missed")
+        return [each for each in records if (each.id, each.outcome) not in shown]
+
+    def matched(self, news: Iterable[Record]) -> tuple[Success, ...] | None:
+        """The successes, with one for each new record that claims one. None if there is none."""
+        successes = list(self.successes)
+        for record in (each for each in news if each.outcome == "ok"):
+            fitting = (x for x in reversed(successes) if not x.record and x.fits(None, record.text))
+            if (found := next(fitting, None)) is None:
+                return None
+            successes[successes.index(found)] = Success(found.text, record.id)
+        return tuple(successes)
+
+    def kept_in(self, records: tuple[Record, ...]) -> bool:
+        """Whether these records have the latest outcome, or one that is newer."""
+        latest, known = self.latest, (*self.replaced, *(self.records or ()))
+        old = {each.id for each in known if each.outcome != "running"}
+        return latest is None or any(
+            (each.id, each.outcome) == (latest.id, latest.outcome)
+            or each.id not in old
+            or (each.outcome == "missed" and each not in known)
+            for each in records
+        )
+
+
+@frozen
+class Memory:
+    task: Task = Task()
+    place: Place = Place()
+    work: Work = Work()
+    display: Display = Display()
+    credit: Credit = Credit()
+    debt: Debt = NO_DEBT
+    up: bool = True
+    """Whether the scheduler is running."""
+    counted: int = 0
+    """Slots have been counted up to this instant."""
+    reached: int = 0
+    """The latest that the clock has shown. No slot before it is owed again."""
+    due: float = inf
+    """For an interval that counts from the last run: the latest that its next slot can be."""
+
+    def with_due(self, at: int, policy: Policy) -> Self:
+        """A period after this instant, since the scheduler may count its interval from there."""
+        schedule = self.task.schedule
+        drifts = isinstance(schedule, Every) and policy.interval in ("from-start", "from-end")
+        due = at + schedule.minutes * 60 if isinstance(schedule, Every) and drifts else inf
+        return self if due == self.due else evolve(self, due=due)
+
+
+class Moment:
+    """A fact, and the memory of its task as it is at that time, just before the fact."""
+
+    def __init__(
+        self, fact: h.Fact, memory: Memory, policy: Policy, neighbours: Iterable[Place] = ()
+    ) -> None:
+        self.fact, self.memory, self.policy, self.neighbours = fact, memory, policy, neighbours
+        self.task, self.place, self.work = memory.task, memory.place, memory.work
+        self.display, self.credit, self.debt = memory.display, memory.credit, memory.debt
+        self.news = self.display.news(fact.records) if isinstance(fact, h.Shown) else []
+        """The records that the fact shows for the first time."""
+        self.idle = (
+            isinstance(fact, h.Rested)
+            and not (fact.pending or fact.notifying or self.work.live)
+            and fact.at >= self.work.settles
+        )
+        """Whether the scheduler has had its time, and is waiting for nothing."""
+
+    @property
+    def slot_is_late(self) -> bool:
+        waited = self.fact.at - self.debt.slots[0] >= (self.policy.delay or 0)
+        return waited and not self.display.running
+
+    @property
+    def may_prompt(self) -> bool:
+        fact, task = self.fact, self.task
+        if task.schedule is None:
+            return task.listed is not False
+        if isinstance(fact, h.Prompted) and fact.slot is not None and not self.credit.returned:
+            real = between(task.schedule, task.set_at, fact.slot - 1, fact.slot, self.policy)
+            fits = self.off_grid or (bool(real) and real[0].name != self.credit.ran)
+            return fits and fact.slot <= fact.at and bool(self.credit.slots)
+        return bool(self.credit)
+
+    @property
+    def off_grid(self) -> bool:
+        return isinstance(self.task.schedule, Every) and self.policy.interval != "grid"
+
+    @property
+    def may_overlap(self) -> bool:
+        for_slot = self.policy.during_run == "overlap" and self.credit.slots
+        return bool(for_slot or (self.policy.run_now_running == "overlap" and self.credit.requests))
+
+    @property
+    def used_up(self) -> bool:
+        """Whether this is a one-off task whose time has come, or that was run before it."""
+        schedule = self.task.schedule
+        run = self.credit.requests or self.work.unrecorded or self.work.interrupted
+        return isinstance(schedule, Once) and bool(
+            run or self.display.records or schedule.at <= self.memory.reached
+        )
+
+    @property
+    def may_stop(self) -> bool:
+        """Whether the task has a reason to disable itself."""
+        policy, work, outcomes = self.policy, self.work, [each.outcome for each in self.news]
+        if self.task.stops_itself or self.task.schedule is None or self.used_up:
+            return True
+        if policy.after_interruption in ("disable", None) and (
+            work.interrupted or "uncertain" in outcomes
+        ):
+            return True
+        failures = work.failures + outcomes.count("failed") * (not work.unrecorded)
+        return policy.disable_after != 0 and failures >= (policy.disable_after or 1)
