@@ -16,12 +16,15 @@ import click
 from samethread_conformance.machine import search
 from samethread_conformance.trace import dumps
 
+from .basic import trial as basic_trial
+from .basic.mistakes import MISTAKES
 from .subjects import ALTERED
 from .trial import Trial, try_named
 
 LONGEST_MEDIAN = 15
 TRACES = Path("samethread-traces")
 _name = click.Choice(list(ALTERED), case_sensitive=False)
+_BASIC = (*MISTAKES, *basic_trial.VARIANTS)
 _seed = click.option("--seed", type=click.IntRange(0), default=10, show_default=True)
 
 
@@ -49,6 +52,23 @@ def check(names: tuple[str, ...], seed: int, jobs: int) -> None:
     click.echo("\n".join(["", *_figures(trials)]))
     too_long = not names and median(_lengths(trials) or [0]) > LONGEST_MEDIAN
     sys.exit(int(too_long or not all(each.right for each in trials)))
+
+
+@main.command()
+@click.argument("names", nargs=-1, type=click.Choice(_BASIC), metavar="[NAME]...")
+@_seed
+@click.option("--jobs", type=click.IntRange(1), default=os.cpu_count(), help="Processes.")
+def basic(names: tuple[str, ...], seed: int, jobs: int) -> None:
+    """The same at the level basic: a plain scheduler under each policy, and with each mistake."""
+    chosen, wrong = names or _BASIC, 0
+    with ProcessPoolExecutor(jobs) as pool:
+        verdicts = pool.map(partial(basic_trial.try_named, seed), chosen)
+        for name, (right, said) in zip(chosen, verdicts, strict=True):
+            click.echo(f"{name:36}{'right' if right else 'WRONG':7}{said}")
+            wrong += not right
+    faults = sum(name in MISTAKES for name in chosen)
+    click.echo(f"\nFaults: {faults}. Correct variants: {len(chosen) - faults}. Wrong: {wrong}.")
+    sys.exit(int(wrong > 0))
 
 
 @main.command()

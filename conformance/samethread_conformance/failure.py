@@ -7,7 +7,12 @@ from textwrap import fill
 from attrs import evolve, frozen
 
 from samethread_conformance.judge import Seen, diagnose, hearings
-from samethread_conformance.oracle.faults import CIRCUMSTANCES, SOLE_SYMPTOMS, circumstances, in_words
+from samethread_conformance.oracle.faults import (
+    CIRCUMSTANCES,
+    SOLE_SYMPTOMS,
+    circumstances,
+    in_words,
+)
 from samethread_conformance.oracle.monitors import Breach
 from samethread_conformance.reports.timeline import timeline
 from samethread_conformance.story import of_action, of_view, story

@@ -8,11 +8,11 @@ from typing import Any, Literal, get_args
 from attrs import Factory, define, evolve, fields_dict, frozen
 
 from samethread_conformance.failure import Demand, Failure
-from samethread_conformance.oracle.monitors import NEEDS
+from samethread_conformance.oracle.monitors import lacking
 from samethread_conformance.plan import Plan
 from samethread_conformance.scenario import Played, Scenario
 from samethread_conformance.trace import dumps
-from samethread_model.guarantees.monitors import GUARANTEES, Guarantee, one_conversation
+from samethread_model.guarantees.monitors import GUARANTEES, Guarantee
 from samethread_model.policies import Policy
 from samethread_model.rules import RULES, Feature, Rule
 from samethread_model.world import Basic
@@ -125,11 +125,8 @@ class Results:
 
     def lacking(self, guarantee: Guarantee) -> list[str]:
         """What the tests would have needed to speak to a guarantee."""
-        kept = any(x.name == "conversation" and x.value == "kept" for x in self.choices)
-        policy = ["the policy that conversations are kept"] * (
-            guarantee is one_conversation and not kept
-        )
-        return [need for need in NEEDS[guarantee] if need not in self.seen] or policy
+        kept = next((each.value for each in self.choices if each.name == "conversation"), None)
+        return lacking(guarantee, self.seen, kept)
 
     def evidence(self, rule: Demand) -> list[Found]:
         """The failures that break this rule: the new ones first, and among them its own."""

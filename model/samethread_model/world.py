@@ -28,9 +28,11 @@ class Basic:
     """What a scheduler declares at the level `basic`."""
 
     schedules: frozenset[ScheduleKind] = frozenset({"cron", "every", "once"})
+    """The kinds that it takes, with `cron` or `daily` among them."""
     zones: bool = True
     """Whether it takes zones other than UTC."""
     policy: Policy = Policy()
+    """The choices that it declares. The others are measured."""
 
 
 @frozen(cache_hash=True)

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 import hermes_time
-from samethread_adapter import Failed, ask, every, serve, tell, writes
+from samethread_adapter import Failed, ask, every, serve, stay_offline, tell, writes
 
 OUTCOMES = {"claimed": "running", "running": "running", "completed": "ok", "unknown": "uncertain"}
 
@@ -29,9 +29,10 @@ def run_job(job: dict[str, Any], **_: Any) -> tuple[bool, str, str, str | None]:
 class Hermes:
     def __init__(self, folder: Path, zone: str) -> None:
         os.environ.update(HERMES_HOME=str(folder), HERMES_TIMEZONE=zone)
+        os.environ["HERMES_CRON_MAX_PARALLEL"] = "8"  # Or each tick reads all settings for it.
         hermes_time.now = lambda: datetime.fromtimestamp(time.time(), ZoneInfo(zone))
         self.jobs, self.ledger = import_module("cron.jobs"), import_module("cron.executions")
-        self.scheduler: Any = import_module("cron.scheduler")
+        self.scheduler = cast(Any, import_module("cron.scheduler"))
         self.scheduler.run_job = run_job
         self.scheduler._deliver_result = lambda job, text, **_: tell(job["id"], text=text)
         writes(self.jobs, "atomic_replace")
@@ -50,7 +51,8 @@ class Hermes:
                 when = f"every {schedule['minutes']}m"
             case "once":
                 when = datetime.fromtimestamp(schedule["at"], UTC).isoformat()
-        self.jobs.create_job(prompt, when, name=name)
+        # Without these two it searches the machine and its cloud for a provider's credentials.
+        self.jobs.create_job(prompt, when, name=name, provider="fake", model="fake")
 
     def enable(self, task: str) -> bool:
         try:
@@ -67,7 +69,12 @@ class Hermes:
 
     def tasks(self) -> list[dict[str, Any]]:
         return [
-            {"task": x["id"], "name": x["name"], "enabled": x["enabled"], "records": self.records(x)}
+            {
+                "task": x["id"],
+                "name": x["name"],
+                "enabled": x["enabled"],
+                "records": self.records(x),
+            }
             for x in self.jobs.list_jobs(include_disabled=True)
         ]
 
@@ -78,6 +85,7 @@ class Hermes:
         ]
 
 
+stay_offline()
 # Each life is a fork of this process, so what is loaded here is loaded only once. The modules that
 # read the home and the clock as they load are left for each life to load again.
 with TemporaryDirectory() as os.environ["HERMES_HOME"]:

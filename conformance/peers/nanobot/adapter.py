@@ -12,7 +12,7 @@ from nanobot.cron.session_turns import CRON_TRIGGER_META
 from nanobot.cron.types import CronJob, CronSchedule
 from nanobot.utils import atomic_file
 from nanobot.utils.prompt_templates import render_template
-from samethread_adapter import ask_async, serve, writes
+from samethread_adapter import ask_async, serve, stay_offline, writes
 
 OUTCOMES = {"ok": "ok", "error": "failed", "skipped": "missed"}
 
@@ -70,6 +70,7 @@ def records(job: CronJob) -> list[dict[str, str]]:
     ]
 
 
+stay_offline()
 logger.disable("nanobot")
 # Each life is a fork of this process, so what is loaded here is loaded only once.
 import_module("croniter")

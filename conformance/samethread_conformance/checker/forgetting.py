@@ -6,8 +6,6 @@ slot whose run has failed before its turn. That only makes the guarantees strict
 
 from collections.abc import Callable
 
-from attrs import evolve
-
 from samethread_conformance.checker.renaming import Renaming
 from samethread_model.actions import Record
 from samethread_model.guarantees.credit import Balance, Credit
@@ -30,15 +28,13 @@ def forgotten(
     shift, place, debt, wished = renaming.shift, memory.place, memory.debt, memory.task
     key = dict(renaming.conversations).get(place.key or "", place.key and "forgotten")
     counted = last_slot(memory.counted - shift)
-    return evolve(
-        memory,
-        task=evolve(wished, set_at=wished.set_at if isinstance(wished.schedule, Every) else 0),
-        place=evolve(place, key=None if place.lapsed and not place.chosen else key),
+    return memory._replace(
+        task=wished._replace(set_at=wished.set_at if isinstance(wished.schedule, Every) else 0),
+        place=place._replace(key=None if place.lapsed and not place.chosen else key),
         work=_work(memory.work, task, runs),
         display=_display(memory.display, task, runs),
         credit=_credit(memory.credit, task, shift, counted, may_recur),
-        debt=evolve(
-            debt,
+        debt=debt._replace(
             slots=tuple(last_slot(slot - shift) for slot in debt.slots),
             until=max(debt.until - shift, last_slot(0)),
         ),
@@ -64,11 +60,12 @@ def _display(display: Display, task: Task, runs: dict[str, str]) -> Display:
     shown = {runs.get(each.record or "", "") for each in display.successes} & {*notices}
     unshown = [each for each in display.successes if not each.record]
     needed = len(notices) + (saved.status in ("running", "ok"))
-    return evolve(
-        display,
+    return display._replace(
         records=display.records and named(display.records),
         # A run's id is never used again, so only the latest run's records can come back.
-        replaced=tuple({*named(display.replaced)} & {Record(saved.run or "", "ok")}),
+        replaced=tuple(
+            sorted({(runs[id], x) for id, x in display.replaced if runs.get(id, "") == saved.run})
+        ),
         successes=(*(Success("", run) for run in sorted(map(str, shown))), *unshown[:needed]),
         untold=frozenset(runs.get(each, "earlier") for each in display.untold),
         told=tuple(sorted({runs[each] for each in display.told if each in runs})),

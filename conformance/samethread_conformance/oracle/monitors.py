@@ -5,7 +5,7 @@ of them. Such a task sleeps until its next slot, which changes no verdict.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -30,6 +30,13 @@ NEEDS: dict[Guarantee, tuple[str, ...]] = {
     g.notice_arrives: ("the claim that notices arrive", "an idle rest"),
 }
 """A history without these cannot break the guarantee, so it does not pass it either."""
+
+
+def lacking(guarantee: Guarantee, evidence: Container[str], conversation: str | None) -> list[str]:
+    """What a history would have needed to speak to a guarantee, given that policy."""
+    moot = guarantee is g.one_conversation and conversation != "kept"
+    needs = [need for need in NEEDS[guarantee] if need not in evidence]
+    return needs or ["the policy that conversations are kept"] * moot
 
 
 class Breach(NamedTuple):

@@ -9,18 +9,21 @@ from samethread_conformance.specification.code import MODEL, citations
 from samethread_conformance.specification.drawings import paragraph, terminal
 from samethread_conformance.specification.examples import abridged, example
 from samethread_model.freedoms import FREEDOMS
+from samethread_model.guarantees.monitors import GUARANTEES
+from samethread_model.invariants.filing import FILED, SUPPORTS
 from samethread_model.invariants.not_promised import NOT_PROMISED
 from samethread_model.invariants.progress import PROGRESS
 from samethread_model.invariants.safety import SAFETY
 from samethread_model.rules import FEATURES, ORIGINS, RULES, Rule
 
 _CHAPTERS: dict[str, dict[str, str]] = {
+    "guarantees": {name: each.statement for name, each in GUARANTEES.items()},
     **{
         feature: {name: rule.statement for name, rule in RULES.items() if rule.feature == feature}
         for feature in FEATURES
     },
     "freedoms": {name: each.statement for name, each in FREEDOMS.items()},
-    "guarantees": {name: each.statement for name, each in (SAFETY | PROGRESS).items()},
+    "invariants": {name: each.statement for name, each in (SAFETY | PROGRESS).items()},
     "not-promised": {name: each.statement for name, each in NOT_PROMISED.items()},
 }
 _ENTRIES = {name: text for chapter in _CHAPTERS.values() for name, text in chapter.items()}
@@ -29,10 +32,10 @@ _ENTRIES = {name: text for chapter in _CHAPTERS.values() for name, text in chapt
 @click.command()
 @click.argument("name", required=False)
 def rules(name: str | None) -> None:
-    """Show the rules, freedoms and guarantees, or one of them in full.
+    """Show the guarantees, rules, freedoms and invariants, or one of them in full.
 
-    NAME is a rule, a freedom, a guarantee or something that is not promised. It may also be a
-    chapter: a feature, `freedoms`, `guarantees` or `not-promised`.
+    NAME is one of these, or something that is not promised. It may also be a chapter:
+    `guarantees`, a feature, `freedoms`, `invariants` or `not-promised`.
     """
     name = name and name.lower().replace("_", "-")
     if name in _ENTRIES:
@@ -70,6 +73,8 @@ def _entry(name: str) -> Iterator[str]:
 
 
 def _facts(name: str) -> Iterator[tuple[str, str]]:
+    yield "Supports", SUPPORTS.get(name, "")
+    yield "Invariants", ", ".join(each.name for each in FILED.get(name, ()))
     if name in RULES:
         yield from _of_rule(RULES[name])
     elif name in FREEDOMS:

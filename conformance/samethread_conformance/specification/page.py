@@ -7,21 +7,27 @@ from itertools import groupby
 from string import Template
 from typing import get_args
 
+import attrs
+
 from samethread_conformance.checker import SCOPES, before_reuse
 from samethread_conformance.specification import life
 from samethread_conformance.specification.code import citations
 from samethread_conformance.specification.drawings import mermaid
 from samethread_conformance.specification.examples import abridged, example
 from samethread_conformance.specification.tables import fields, kinds, table
+from samethread_conformance.stdio.schemas import field_docs
 from samethread_conformance.trace import Trace
 from samethread_model import actions as a
 from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model import state, world
 from samethread_model.freedoms import FREEDOMS
+from samethread_model.guarantees.monitors import GUARANTEES
+from samethread_model.invariants.filing import SUPPORTS
 from samethread_model.invariants.not_promised import NOT_PROMISED
 from samethread_model.invariants.progress import PROGRESS
 from samethread_model.invariants.safety import SAFETY
+from samethread_model.policies import AICLAW, Policy
 from samethread_model.rules import FEATURES, ORIGINS, RULES, Feature, Rule
 from samethread_model.schedules import Schedule
 from samethread_model.system import LAYERS
@@ -31,7 +37,32 @@ MODEL = "../model/samethread_model"
 
 def page() -> str:
     template = (files(__package__) / "specification.md.in").read_text("utf-8")
-    return Template(template).substitute(_vocabulary() | _behaviour() | _claims(), model=MODEL)
+    return Template(template).substitute(
+        _promises() | _vocabulary() | _behaviour() | _claims(), model=MODEL
+    )
+
+
+def _promises() -> dict[str, str]:
+    docs = dict(field_docs(Policy))
+    return {
+        "guarantees": table(
+            ("Guarantee", "Statement"), ((f"`{x.name}`", x.statement) for x in GUARANTEES.values())
+        ),
+        "policies": table(
+            ("Policy", "Concerns", "Values", "`aiclaw`"),
+            (
+                (f"`{x.name}`", docs[x.name], _values(x), f"`{getattr(AICLAW, x.name)}`")
+                for x in attrs.fields(Policy)
+            ),
+        ),
+    }
+
+
+def _values(policy: attrs.Attribute[object]) -> str:
+    bold = policy.metadata.get("repeats", ("",))[0]
+    words = [*get_args(each) for each in get_args(policy.type)]
+    named = [f"**`{word}`**" if word == bold else f"`{word}`" for word in words]
+    return ", ".join(named + ["N"] * (int in get_args(policy.type)))
 
 
 def _vocabulary() -> dict[str, str]:
@@ -117,13 +148,19 @@ def _claims() -> dict[str, str]:
     shared = [line for line in assumed[0] if all(line in lines for lines in assumed)]
     return {
         "safety": table(
-            ("Guarantee", "Statement"), ((f"`{c.name}`", c.statement) for c in SAFETY.values())
+            ("Invariant", "Supports", "Statement"),
+            ((f"`{c.name}`", SUPPORTS[c.name], c.statement) for c in SAFETY.values()),
         ),
         "before_reuse": _diagram(before_reuse().trace),
         "progress": table(
-            ("Guarantee", "Statement", "Assumes"),
+            ("Invariant", "Supports", "Statement", "Assumes"),
             (
-                (f"`{c.name}`", c.statement, ", ".join(f"`{each.name}`" for each in c.assumes))
+                (
+                    f"`{c.name}`",
+                    SUPPORTS[c.name],
+                    c.statement,
+                    ", ".join(f"`{each.name}`" for each in c.assumes),
+                )
                 for c in PROGRESS.values()
             ),
         ),

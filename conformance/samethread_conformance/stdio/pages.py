@@ -18,7 +18,7 @@ from samethread_model import actions as a
 from samethread_model import messages as m
 from samethread_model.rules import FEATURES
 from samethread_model.schedules import Schedule
-from samethread_model.world import MONDAY
+from samethread_model.world import MONDAY, Basic
 
 
 def generate() -> dict[str, str]:
@@ -53,7 +53,8 @@ def _page(definitions: dict[str, Schema]) -> str:
         old_record=json.dumps(as_stored(old, MONDAY), indent=2),
         core_names=_listed([tag(cls) for cls in core], "and"),
         replies=sections(wire.Hello, wire.Rest, a.View),
-        calls=sections(*get_args(a.Call)),
+        calls=sections(*get_args(a.CoreCall)),
+        basic=sections(Basic, *get_args(a.BasicCall), a.Record),
         core=sections(*core, m.Spec, get_args(Schedule)[0]),
         features=sections(*filter(of_feature, messages)),
         schedules=sections(*get_args(Schedule)[1:]),
@@ -66,7 +67,7 @@ def _section(name: str, definition: Schema) -> str:
     parts = [f"### `{name}`", definition["description"]]
     if results := next((each for kind, each in wire.RESULTS.items() if kind == name), None):
         parts[1] += f" Its result is {_listed(results, 'or')}."
-    common = ("type", "task", "id") if results else ("type",)
+    common = ("type", "task", "id") if results or name == "abandon" else ("type",)
     own = {field: each for field, each in definition["properties"].items() if field not in common}
     if list(own) == ["task"]:
         parts[1] += " Its one field is `task`, the task's id."
@@ -95,6 +96,8 @@ def _type(schema: Schema) -> str:
         case {"$ref": reference}:
             name = str(reference).rpartition("/")[2]
             plain = name.removesuffix("-object")
+            if name == "policy":
+                return "[policies](specification.md#policies) by name"
             return f"[{plain}](#{plain})" + " without `type`" * (plain != name)
         case {"oneOf": members} | {"anyOf": members}:
             return _joined([_type(member) for member in members], "or")

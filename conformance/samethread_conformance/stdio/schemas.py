@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import attrs
 
-from samethread_conformance.codec import tag
+from samethread_conformance.codec import BASIC_ONLY, encode, tag
 from samethread_conformance.stdio import wire
 from samethread_model.messages import Spec
 
@@ -59,7 +59,8 @@ class _Writer:
         properties: dict[str, Schema] = {"type": {"const": name}} if tagged else {}
         required, docs = list(properties), dict(field_docs(cls))
         for field in attrs.fields(cls):
-            schema = properties[field.name] = {**self._of(field.type), **field.metadata}
+            fixed = {"const": field.metadata["const"]} if "const" in field.metadata else {}
+            schema = properties[field.name] = self._of(field.type) | fixed
             if allowed := wire.SECONDS.get(field.name):
                 schema.update(minimum=allowed[0], maximum=allowed[-1])
             if field.name in docs:
@@ -67,8 +68,7 @@ class _Writer:
             if self._always_there(cls, field):
                 required.append(field.name)
             elif not self._by_kit:
-                default = field.default
-                schema["default"] = list(default) if isinstance(default, frozenset) else default
+                schema["default"] = encode(field.default)
         self._definitions[name] = {
             "description": _prose(cls.__doc__ or ""),
             "type": "object",
@@ -81,6 +81,8 @@ class _Writer:
     def _always_there(self, cls: type, field: attrs.Attribute[Any]) -> bool:
         if not self._by_kit:
             return field.default is attrs.NOTHING
+        if field.name in BASIC_ONLY and field.default is None:
+            return False
         return cls is not Spec or not (field.default is None or field.name in wire.FOLLOW_UP_ONLY)
 
 

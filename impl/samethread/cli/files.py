@@ -1,6 +1,8 @@
 """`import` and `export`."""
 
 import gc
+import json
+import sys
 from collections.abc import Sequence
 
 import click
@@ -10,6 +12,7 @@ from samethread.cli import home, remarks, screen
 from samethread.records import Task
 from samethread.runtime import Failed, NotEligible
 from samethread.schedules import zone_name
+lazy from samethread import history
 lazy from samethread.cli import service
 
 NAMED = 50
@@ -40,10 +43,16 @@ def import_(file: str, agent: str | None, tz: str) -> None:
 
 
 @click.command()
-def export() -> None:
+@click.option(
+    "--history", "ledger", is_flag=True, help="Print the runs, for `samethread-spec audit`."
+)
+def export(ledger: bool) -> None:
     """Print every task, as a schedules.json."""
     with home.to_read() as tasks:
-        screen.emit_text(tasks.export())
+        if ledger:
+            sys.stdout.writelines(f"{json.dumps(fact)}\n" for fact in history.facts(tasks))
+        else:
+            screen.emit_text(tasks.export())
 
 
 def _name_missing(name: str, bound: Sequence[Task]) -> None:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-from attrs import evolve, frozen
-
 from samethread_model.guarantees.slots import Slot
 
 
@@ -13,8 +11,7 @@ class Balance(NamedTuple):
     requests: int
 
 
-@frozen
-class Credit:
+class Credit(NamedTuple):
     balances: frozenset[Balance] = frozenset({Balance(0, 0)})
     """A prompt does not say whether it is for a slot or a request, so each reading is kept."""
     returned: int = 0
@@ -24,7 +21,7 @@ class Credit:
     ran: int | None = None
     """The name of the last slot that is known to have run. It does not count a second time."""
     held: bool = False
-    """Whether a crash came before its prompt. It may then be taken up late, as when a lease ends."""
+    """Whether a crash came before its prompt. It may then run late, as when a lease ends."""
     paused: bool = False
     """Whether the last slot came while the task was disabled."""
 
@@ -46,27 +43,27 @@ class Credit:
             return self
         counts = ((each.slots + len(new), each.requests) for each in self.balances)
         balances = _best((slots if queues else min(slots, 2), asked) for slots, asked in counts)
-        return evolve(self, balances=balances, newest=new[-1], held=False, paused=False)
+        return self._replace(balances=balances, newest=new[-1], held=False, paused=False)
 
     def with_request(self, most: float) -> Self:
         """At most so many requests count while they wait together."""
         counts = ((slots, asked + (asked < most)) for slots, asked in self.balances)
-        return evolve(self, balances=_best(counts))
+        return self._replace(balances=_best(counts))
 
     def without_slots(self) -> Self:
         if self.held or not self.slots:
             return self
-        return evolve(self, balances=_best([(0, self.requests)]))
+        return self._replace(balances=_best([(0, self.requests)]))
 
     def after_prompt(self, named: int | None) -> Self:
         for_slot = [(slots - 1, asked) for slots, asked in self.balances if slots]
         for_request = [(slots, asked - 1) for slots, asked in self.balances if asked]
         if not for_slot and not for_request:
-            return evolve(self, returned=max(0, self.returned - 1))
+            return self._replace(returned=max(0, self.returned - 1))
         if named is None and self.newest and self.slots == 1 and not (for_request or self.returned):
             named = self.newest.name
         ran = self.ran if named is None else named
-        return evolve(self, balances=_best(for_slot + for_request), ran=ran)
+        return self._replace(balances=_best(for_slot + for_request), ran=ran)
 
 
 def _best(readings: Iterable[tuple[int, int]]) -> frozenset[Balance]:

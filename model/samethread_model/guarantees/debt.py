@@ -1,9 +1,7 @@
 """Which slots a task must still answer for. In doubt this errs on the scheduler's side."""
 
 from math import inf
-from typing import Self
-
-from attrs import evolve, frozen
+from typing import NamedTuple, Self
 
 from samethread_model.policies import CatchUp
 
@@ -15,8 +13,7 @@ def window(catch_up: CatchUp | None) -> float:
     return inf if catch_up in ("newest", "every") else 0
 
 
-@frozen
-class Debt:
+class Debt(NamedTuple):
     slots: tuple[int, ...] = ()
     """Each is owed a prompt or a record. A newer slot takes an older one's place, unless the policy
     runs every slot."""
@@ -31,13 +28,13 @@ class Debt:
         if not come:
             return self
         slots = (*self.slots, *come) if every else (come[-1],)
-        return evolve(self, slots=slots, until=min(self.until, come[0] + late), noticed=False)
+        return self._replace(slots=slots, until=min(self.until, come[0] + late), noticed=False)
 
     def within(self, late: float) -> Self:
-        return evolve(self, until=min(self.until, self.slots[0] + late)) if self.slots else self
+        return self._replace(until=min(self.until, self.slots[0] + late)) if self.slots else self
 
     def after_prompt(self) -> Debt:
-        return evolve(self, slots=self.slots[1:]) if self.slots[1:] else NO_DEBT
+        return self._replace(slots=self.slots[1:]) if self.slots[1:] else NO_DEBT
 
 
 NO_DEBT = Debt()

@@ -4,22 +4,21 @@ from collections.abc import Iterable
 from math import inf
 from typing import NamedTuple, Self
 
-from attrs import evolve, frozen
-
 from samethread_model.actions import Record
 from samethread_model.guarantees import history as h
 from samethread_model.guarantees.credit import Credit
 from samethread_model.guarantees.debt import NO_DEBT, Debt
 from samethread_model.guarantees.slots import between
 from samethread_model.policies import Policy
-from samethread_model.schedules import Every, Once, Schedule
+from samethread_model.schedules import MINUTE, Every, Once, Schedule
 
-RECENT = 100
-"""How many successes, notices and replaced records of a task are remembered."""
+RECENT = 8
+"""How many of a task's past successes, notices and records are remembered."""
+UNSHOWN = 100
+"""And how many successes that no record has shown yet."""
 
 
-@frozen
-class Task:
+class Task(NamedTuple):
     """What the user has asked for. A command that was cut off leaves None in what it changes."""
 
     schedule: Schedule | None = None
@@ -30,8 +29,7 @@ class Task:
     notifies: bool = False
 
 
-@frozen
-class Place:
+class Place(NamedTuple):
     """The task's conversation."""
 
     key: str | None = None
@@ -45,8 +43,7 @@ class Place:
         return key == self.key and not (self.chosen or self.lapsed)
 
 
-@frozen
-class Work:
+class Work(NamedTuple):
     live: frozenset[str] = frozenset()
     cut_off: frozenset[str] = frozenset()
     """The last prompts to stop being live with no reply. The agent may still give one."""
@@ -71,17 +68,19 @@ class Success(NamedTuple):
         return same_run and (text is None or self.text in text)
 
 
-@frozen
-class Display:
+class Display(NamedTuple):
     """What the scheduler has shown and sent, and what it would be right to."""
 
     records: tuple[Record, ...] | None = None
-    replaced: tuple[Record, ...] = ()
+    replaced: tuple[tuple[str, str], ...] = ()
+    """The ids and outcomes of records that are no longer shown."""
     new: bool = True
     """Whether it has been neither shown nor run. It may have records from before the history."""
     restarted: bool = False
     """Whether the scheduler has started since it was last shown."""
     successes: tuple[Success, ...] = ()
+    forgetful: bool = False
+    """Whether there have been more successes than those."""
     untold: frozenset[str] = frozenset()
     told: tuple[str, ...] = ()
     """Records whose notice came before they were shown."""
@@ -94,12 +93,25 @@ class Display:
     def latest(self) -> Record | None:
         return next((x for x in reversed(self.records or ()) if x.outcome != "running"), None)
 
+    def recalls(self, record: str | None) -> bool:
+        """Whether a notice about this record is recent enough to be judged."""
+        return not self.forgetful or any(x.id == record for x in (self.records or ())[-RECENT:])
+
+    def with_success(self, text: str) -> Self:
+        older, recent = self.successes[-UNSHOWN:-RECENT], self.successes[-RECENT:]
+        kept = (*[each for each in older if not each.record], *recent, Success(text))
+        return self._replace(successes=kept, forgetful=self.forgetful or bool(older))
+
     def news(self, records: tuple[Record, ...] | None) -> list[Record]:
         if self.new or not records or records == self.records:
             return []
         shown = {(each.id, each.outcome) for each in self.records or ()}
-        shown.update((x.id, x.outcome) for x in self.replaced if x.outcome != "missed")
-        return [each for each in records if (each.id, each.outcome) not in shown]
+        keyed = [((each.id, each.outcome), each) for each in records]
+        return [
+            x
+            for key, x in keyed
+            if key not in shown and (key not in self.replaced or x.outcome == "missed")
+        ]
 
     def matched(self, news: Iterable[Record]) -> tuple[Success, ...] | None:
         """The successes, with one for each new record that claims one. None if there is none."""
@@ -113,18 +125,20 @@ class Display:
 
     def kept_in(self, records: tuple[Record, ...]) -> bool:
         """Whether these records have the latest outcome, or one that is newer."""
-        latest, known = self.latest, (*self.replaced, *(self.records or ()))
-        old = {each.id for each in known if each.outcome != "running"}
+        latest, known = (
+            self.latest,
+            {*self.replaced, *((x.id, x.outcome) for x in self.records or ())},
+        )
+        old = {id for id, outcome in known if outcome != "running"}
         return latest is None or any(
             (each.id, each.outcome) == (latest.id, latest.outcome)
             or each.id not in old
-            or (each.outcome == "missed" and each not in known)
+            or (each.outcome == "missed" and (each.id, "missed") not in known)
             for each in records
         )
 
 
-@frozen
-class Memory:
+class Memory(NamedTuple):
     task: Task = Task()
     place: Place = Place()
     work: Work = Work()
@@ -139,13 +153,15 @@ class Memory:
     """The latest that the clock has shown. No slot before it is owed again."""
     due: float = inf
     """For an interval that counts from the last run: the latest that its next slot can be."""
+    exact: bool = True
+    """Whether that slot can be no earlier either."""
 
-    def with_due(self, at: int, policy: Policy) -> Self:
+    def with_due(self, at: int, policy: Policy, exact: bool = False) -> Self:
         """A period after this instant, since the scheduler may count its interval from there."""
-        schedule = self.task.schedule
-        drifts = isinstance(schedule, Every) and policy.interval in ("from-start", "from-end")
-        due = at + schedule.minutes * 60 if isinstance(schedule, Every) and drifts else inf
-        return self if due == self.due else evolve(self, due=due)
+        schedule, due = self.task.schedule, inf
+        if isinstance(schedule, Every) and policy.interval in ("from-start", "from-end"):
+            due = at + schedule.minutes * MINUTE
+        return self if due == self.due else self._replace(due=due, exact=exact)
 
 
 class Moment:
@@ -171,15 +187,15 @@ class Moment:
         waited = self.fact.at - self.debt.slots[0] >= (self.policy.delay or 0)
         return waited and not self.display.running
 
-    @property
-    def may_prompt(self) -> bool:
-        fact, task = self.fact, self.task
+    def may_prompt(self, slot: int | None) -> bool:
+        """`slot` is the one that the scheduler says it is for."""
+        task = self.task
         if task.schedule is None:
             return task.listed is not False
-        if isinstance(fact, h.Prompted) and fact.slot is not None and not self.credit.returned:
-            real = between(task.schedule, task.set_at, fact.slot - 1, fact.slot, self.policy)
+        if slot is not None and not self.credit.returned:
+            real = between(task.schedule, task.set_at, slot - 1, slot, self.policy)
             fits = self.off_grid or (bool(real) and real[0].name != self.credit.ran)
-            return fits and fact.slot <= fact.at and bool(self.credit.slots)
+            return fits and slot <= self.fact.at and bool(self.credit.slots)
         return bool(self.credit)
 
     @property

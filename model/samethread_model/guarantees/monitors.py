@@ -5,7 +5,8 @@ the symptom if it does not. A monitor that yields nothing has not been put to th
 """
 
 from collections.abc import Callable, Iterator
-from inspect import cleandoc
+from functools import cache
+from typing import Any
 
 from attrs import frozen
 
@@ -13,13 +14,15 @@ from samethread_model.guarantees import history as h
 from samethread_model.guarantees.memory import Moment
 
 Checks = Iterator[tuple[bool, str]]
+Monitor = Callable[[Moment, Any], Checks]
 
 
 @frozen(eq=False, repr=False)
 class Guarantee:
     name: str
     statement: str
-    checks: Callable[[Moment], Checks]
+    on: tuple[type, ...]
+    checks: Monitor
 
     def __repr__(self) -> str:
         return self.name
@@ -32,95 +35,102 @@ class Guarantee:
 GUARANTEES: dict[str, Guarantee] = {}
 
 
-def guarantee(checks: Callable[[Moment], Checks]) -> Guarantee:
-    name, statement = checks.__name__.replace("_", "-"), cleandoc(checks.__doc__ or "")
-    return GUARANTEES.setdefault(name, Guarantee(name, " ".join(statement.split()), checks))
+def on(*kinds: type) -> Callable[[Monitor], Guarantee]:
+    def declare(checks: Monitor) -> Guarantee:
+        name, statement = checks.__name__.replace("_", "-"), " ".join(str(checks.__doc__).split())
+        return GUARANTEES.setdefault(name, Guarantee(name, statement, kinds, checks))
+
+    return declare
 
 
-@guarantee
-def no_extra_run(now: Moment) -> Checks:
+@on(h.Prompted)
+def no_extra_run(now: Moment, fact: h.Prompted) -> Checks:
     """Each prompt uses up a slot that has come and that the policy runs, or an accepted request. So
     nothing runs early, twice, or again after a crash."""
-    if isinstance(now.fact, h.Prompted) and not now.credit.paused:
-        yield now.may_prompt, "extra"
+    if not now.credit.paused:
+        yield now.may_prompt(fact.slot), "extra"
 
 
-@guarantee
-def slot_is_answered(now: Moment) -> Checks:
+@on(h.Prompted, h.Rested)
+def slot_is_answered(now: Moment, fact: h.Fact) -> Checks:
     """Once the scheduler is idle, each slot that the policy runs has had its prompt or shows in a
     record or notice, unless the task was disabled or rescheduled first. A one-off task never stays
     enabled, with nothing to show, after its time."""
-    if now.debt.slots and isinstance(now.fact, h.Prompted | h.Rested):
+    if now.debt.slots:
         yield not (now.idle and now.slot_is_late), "lost"
 
 
-@guarantee
-def never_stuck(now: Moment) -> Checks:
+@on(h.Rested)
+def never_stuck(now: Moment, fact: h.Rested) -> Checks:
     """Once the scheduler has waited for nothing for a polling period, no task shows as running."""
     if now.idle:
         yield not now.display.running, "stuck"
 
 
-@guarantee
-def no_overlap(now: Moment) -> Checks:
+@on(h.Prompted)
+def no_overlap(now: Moment, fact: h.Prompted) -> Checks:
     """A task gets no prompt while an earlier one is live."""
-    if isinstance(now.fact, h.Prompted):
-        yield not now.work.live or now.may_overlap, "overlap"
+    yield not now.work.live or now.may_overlap, "overlap"
 
 
-@guarantee
-def one_conversation(now: Moment) -> Checks:
+@on(h.Prompted)
+def one_conversation(now: Moment, fact: h.Prompted) -> Checks:
     """If conversations are kept, a task's changes only after it became ineligible, or after a reset
     or a move. Tasks share one only where the user chose it."""
-    if isinstance(now.fact, h.Prompted) and now.policy.conversation == "kept":
-        key, place = now.fact.conversation, now.place
+    key, place = fact.conversation, now.place
+    if now.policy.conversation == "kept":
         if place.key:
             yield key == place.key or place.lapsed, "changed"
         if key and not (place.chosen and key == place.key):
             yield not any(other.holds(key) for other in now.neighbours), "shared"
 
 
-@guarantee
-def result_is_own(now: Moment) -> Checks:
+@on(h.Shown, h.Notified)
+def result_is_own(now: Moment, fact: h.Fact) -> Checks:
     """Success is shown or sent only after the task's own prompt was answered so, and with that
     answer's text, in whatever order the answers come."""
-    match now.fact:
+    match fact:
         case h.Shown() if any(record.outcome == "ok" for record in now.news):
             yield now.display.matched(now.news) is not None, "false-success"
-        case h.Notified(outcome="ok", record=record, text=text):
+        case h.Notified(outcome="ok", record=record, text=text) if now.display.recalls(record):
             yield any(each.fits(record, text) for each in now.display.successes), "false-notice"
 
 
-@guarantee
-def acknowledged_is_kept(now: Moment) -> Checks:
+@on(h.Shown, h.Unlisted, h.Prompted)
+def acknowledged_is_kept(now: Moment, fact: h.Fact) -> Checks:
     """Accepted changes to a task survive a crash, and so does its latest outcome until a newer one
     replaces it. No slot that came while a task was disabled gets a prompt. Only the user enables a
     task, and it disables itself only as its policy says."""
     task, display = now.task, now.display
-    match now.fact:
-        case h.Unlisted() if task.listed:
-            yield now.used_up, "task-lost"
+    match fact:
         case h.Shown(enabled=enabled, records=records):
             yield task.listed is not False, "task-returned"
-            if enabled is not None and task.enabled is not None:
-                yield task.enabled or not enabled, "enabled"
-                yield enabled or not task.enabled or now.may_stop, "disabled"
-            if display.restarted and display.latest and records is not None:
+            if enabled and task.enabled is False:
+                yield False, "enabled"
+            if enabled is False and task.enabled:
+                yield now.may_stop, "disabled"
+            if display.restarted and records is not None:
                 yield display.kept_in(records), "outcome-lost"
-        case h.Prompted() if now.credit.paused:
-            yield now.may_prompt, "ran-disabled"
+        case h.Unlisted() if task.listed:
+            yield now.used_up, "task-lost"
+        case h.Prompted(slot=slot) if now.credit.paused:
+            yield now.may_prompt(slot), "ran-disabled"
 
 
-@guarantee
-def notice_arrives(now: Moment) -> Checks:
+@on(h.Rested)
+def notice_arrives(now: Moment, fact: h.Rested) -> Checks:
     """If the scheduler claims so, each outcome that is owed a notice reaches the channel, through
     crashes and refusals."""
     if now.task.notifies and now.idle:
         yield not now.display.untold, "untold"
 
 
-def judge(now: Moment) -> Iterator[tuple[Guarantee, bool, str]]:
+def judge(now: Moment) -> list[tuple[Guarantee, bool, str]]:
     """Every check of every guarantee."""
-    for each in GUARANTEES.values():
-        for holds, symptom in each.checks(now):
-            yield each, holds, symptom
+    kind: type = type(now.fact)
+    return [(each, *check) for each in _asked_of(kind) for check in each.checks(now, now.fact)]
+
+
+@cache
+def _asked_of(kind: type) -> list[Guarantee]:
+    return [each for each in GUARANTEES.values() if kind in each.on]

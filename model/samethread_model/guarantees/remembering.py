@@ -2,11 +2,9 @@
 
 from math import inf
 
-from attrs import evolve
-
 from samethread_model.guarantees import history as h
 from samethread_model.guarantees.debt import NO_DEBT, window
-from samethread_model.guarantees.memory import RECENT, Memory, Moment, Place, Success, Task
+from samethread_model.guarantees.memory import RECENT, Memory, Moment, Place, Task
 from samethread_model.guarantees.slots import Slot, between
 from samethread_model.policies import CatchUp, Policy
 from samethread_model.schedules import MINUTE, Every, Once
@@ -29,7 +27,7 @@ def elapse(memory: Memory, fact: h.Fact, policy: Policy) -> Memory:
             memory = _credited(memory, come, fact, policy)
         if come or memory.due <= at:
             memory = _charged(memory, come, fact, policy)
-        memory = evolve(memory, counted=at, reached=max(at, memory.reached))
+        memory = memory._replace(counted=at, reached=max(at, memory.reached))
     return _forgiven(memory, fact, policy) if memory.debt.slots else memory
 
 
@@ -46,33 +44,37 @@ def _catch_ups(memory: Memory, fact: h.Fact, policy: Policy) -> list[CatchUp | N
 
 def _credited(memory: Memory, come: list[Slot], fact: h.Fact, policy: Policy) -> Memory:
     if memory.task.enabled is False:
-        return evolve(memory, credit=evolve(memory.credit, paused=True))
+        return memory._replace(credit=memory.credit._replace(paused=True))
     choices = _catch_ups(memory, fact, policy)
+    if choices and memory.up:  # The power may fail before it has dealt with the jump.
+        choices += _catch_ups(memory._replace(up=False), fact, policy)
     # The grid stands in for an interval that drifts. Its slots are at least a period apart, so a
     # point of the grid comes between any two of them.
     drifts = isinstance(memory.task.schedule, Every) and policy.interval != "grid"
     if choices and "every" not in choices and None not in choices:
         late = inf if drifts else max(map(window, choices)) + SLACK + (policy.delay or 0)
         come = [slot for slot in come[-1:] if fact.at - slot.at <= late]
-    return evolve(memory, credit=memory.credit.with_slots(come, policy.queues))
+    return memory._replace(credit=memory.credit.with_slots(come, policy.queues))
 
 
 def _charged(memory: Memory, come: list[Slot], fact: h.Fact, policy: Policy) -> Memory:
     work, choices = memory.work, _catch_ups(memory, fact, policy)
     owed = [slot.at for slot in come if slot.owed and slot.at > memory.reached]
-    if memory.due <= fact.at and not work.live:
+    schedule, doubt = memory.task.schedule, 0
+    if isinstance(schedule, Every) and memory.due <= fact.at and not work.live:
+        doubt = 0 if memory.exact else schedule.minutes * MINUTE
         owed, memory = [int(memory.due)], memory.with_due(fact.at, policy)
     busy = work.live or work.unrecorded or memory.display.running
     skips = busy and memory.up and policy.during_run in ("skip", None)
     if skips or not memory.task.enabled or (owed and owed[0] <= work.backs_off):
         return memory
-    if isinstance(memory.task.schedule, Once):
-        return evolve(memory, debt=memory.debt.with_slots(owed, every=False, late=inf))
+    if isinstance(schedule, Once):
+        return memory._replace(debt=memory.debt.with_slots(owed, every=False, late=inf))
     if not memory.up and {"none", None} & {*choices}:
         return memory
     every = {*choices} == {"every"} and (not busy or policy.during_run == "each-afterwards")
-    late = min(map(window, choices or [policy.catch_up_asleep]))
-    return evolve(memory, debt=memory.debt.with_slots(owed, every, late))
+    late = min(map(window, choices or [policy.catch_up_asleep])) - doubt
+    return memory._replace(debt=memory.debt.with_slots(owed, every, late))
 
 
 def _forgiven(memory: Memory, fact: h.Fact, policy: Policy) -> Memory:
@@ -86,7 +88,7 @@ def _forgiven(memory: Memory, fact: h.Fact, policy: Policy) -> Memory:
 
 
 def _let_off(memory: Memory, at: int, policy: Policy) -> Memory:
-    return evolve(memory, debt=NO_DEBT).with_due(at, policy) if memory.debt.slots else memory
+    return memory._replace(debt=NO_DEBT).with_due(at, policy) if memory.debt.slots else memory
 
 
 # Then the fact itself.
@@ -114,7 +116,7 @@ def remember(now: Moment) -> Memory:
         case h.Unlisted():
             return _gone(memory)
         case h.Ineligible():
-            return evolve(memory, place=evolve(now.place, lapsed=True))
+            return memory._replace(place=now.place._replace(lapsed=True))
         case h.Started():
             return _started(now)
         case h.Crashed():
@@ -131,26 +133,27 @@ def _defined(now: Moment, fact: h.Definition) -> Memory:
         # A slot at this very instant may count or not.
         memory = Memory(Task(listed=sure, enabled=sure), place, up=memory.up, counted=at - 1)
     elif not sure:
-        return evolve(
-            memory,
-            task=evolve(now.task, schedule=None, notifies=False),
-            place=evolve(place, lapsed=True),
+        return memory._replace(
+            task=now.task._replace(schedule=None, notifies=False),
+            place=place._replace(lapsed=True),
             debt=NO_DEBT,
         )
     elif now.task.schedule is None or (target, fact.workspace) != (place.target, place.workspace):
-        place = Place(target, chosen=True) if target else evolve(place, lapsed=True)
-    task = evolve(memory.task, stops_itself=fact.stops_itself, notifies=fact.notifies)
-    memory = evolve(memory, task=task, place=evolve(place, target=target, workspace=fact.workspace))
+        place = Place(target, chosen=True) if target else place._replace(lapsed=True)
+    task = memory.task._replace(stops_itself=fact.stops_itself, notifies=fact.notifies)
+    memory = memory._replace(
+        task=task, place=place._replace(target=target, workspace=fact.workspace)
+    )
     if fact.schedule == task.schedule:
         return memory
     # After an edit that was cut off, an interval may have been set then or now.
     unsure = isinstance(fact, h.Edited) and task.schedule is None
     schedule = None if unsure and isinstance(fact.schedule, Every) else fact.schedule
-    task = evolve(task, schedule=schedule, set_at=at)
+    task = task._replace(schedule=schedule, set_at=at)
     counted = at if isinstance(schedule, Every) or isinstance(fact, h.Edited) else at - 1
-    credit = evolve(memory.credit, returned=memory.credit.returned + 2 * unsure)
-    memory = evolve(memory, task=task, credit=credit, debt=NO_DEBT, counted=counted)
-    return evolve(memory, reached=max(at, memory.reached)).with_due(at, now.policy)
+    credit = memory.credit._replace(returned=memory.credit.returned + 2 * unsure)
+    memory = memory._replace(task=task, credit=credit, debt=NO_DEBT, counted=counted)
+    return memory._replace(reached=max(at, memory.reached)).with_due(at, now.policy, True)
 
 
 def _commanded(now: Moment, fact: h.Command) -> Memory:
@@ -160,45 +163,44 @@ def _commanded(now: Moment, fact: h.Command) -> Memory:
             # One more may be in the run that has been opened and has not prompted yet.
             most = 1 + (now.display.running and not now.work.live)
             credit = credit.with_request(inf if now.policy.run_now_waiting == "each" else most)
-            return evolve(memory, credit=credit)
+            return memory._replace(credit=credit)
         case h.Reset():
-            return evolve(memory, place=evolve(now.place, lapsed=True))
+            return memory._replace(place=now.place._replace(lapsed=True))
         case h.Removed():
-            unsure = evolve(memory, task=evolve(task, listed=None), debt=NO_DEBT)
+            unsure = memory._replace(task=task._replace(listed=None), debt=NO_DEBT)
             return _gone(memory) if sure else unsure
         case h.Disabled():
             enabled = False if sure or task.enabled is False else None
-            return evolve(memory, task=evolve(task, enabled=enabled), debt=NO_DEBT)
+            return memory._replace(task=task._replace(enabled=enabled), debt=NO_DEBT)
     if task.enabled is not True:
         if isinstance(task.schedule, Once) and task.schedule.at <= fact.at:
-            credit = evolve(credit, returned=1)  # Enabling it can mean nothing else.
+            credit = credit._replace(returned=1)  # Enabling it can mean nothing else.
         elif now.off_grid:
             credit = credit.with_slots([Slot(fact.at, fact.at, False)], queues=False)
         elif task.schedule:  # A slot at this very instant may count or not.
             come = between(task.schedule, task.set_at, fact.at - 1, fact.at, now.policy)
             credit = credit.with_slots(come, queues=False)
-    task = evolve(task, enabled=True if sure else None)
-    return evolve(memory, task=task, credit=credit, debt=NO_DEBT).with_due(fact.at, now.policy)
+    task = task._replace(enabled=True if sure else None)
+    return memory._replace(task=task, credit=credit, debt=NO_DEBT).with_due(fact.at, now.policy)
 
 
 def _gone(memory: Memory) -> Memory:
-    task = evolve(memory.task, listed=False, enabled=False, notifies=False)
-    display, place = evolve(memory.display, records=()), evolve(memory.place, lapsed=True)
-    return evolve(memory, task=task, display=display, place=place, debt=NO_DEBT)
+    task = memory.task._replace(listed=False, enabled=False, notifies=False)
+    display, place = memory.display._replace(records=()), memory.place._replace(lapsed=True)
+    return memory._replace(task=task, display=display, place=place, debt=NO_DEBT)
 
 
 def _prompted(now: Moment, fact: h.Prompted) -> Memory:
     place, display, key = now.place, now.display, fact.conversation
     if key != place.key or place.lapsed:
-        place = evolve(place, key=key, chosen=place.chosen and key == place.key, lapsed=False)
-    return evolve(
-        now.memory,
+        place = place._replace(key=key, chosen=place.chosen and key == place.key, lapsed=False)
+    return now.memory._replace(
         place=place,
-        work=evolve(now.work, live=now.work.live | {fact.prompt}, unrecorded=True),
-        display=evolve(display, new=False) if display.new else display,
+        work=now.work._replace(live=now.work.live | {fact.prompt}, unrecorded=True),
+        display=display._replace(new=False) if display.new else display,
         credit=now.credit.after_prompt(fact.slot),
         debt=now.debt.after_prompt(),
-    ).with_due(fact.at, now.policy)
+    ).with_due(fact.at, now.policy, exact=not now.credit.requests)
 
 
 def _replied(now: Moment, fact: h.Replied) -> Memory:
@@ -206,9 +208,8 @@ def _replied(now: Moment, fact: h.Replied) -> Memory:
     if fact.prompt not in work.live and fact.prompt not in work.cut_off:
         return memory  # It has been answered before.
     if fact.result == "void" or (fact.result == "failed" and policy.on_failure == "retry"):
-        memory = evolve(memory, credit=evolve(now.credit, returned=now.credit.returned + 1))
-    work = evolve(
-        work,
+        memory = memory._replace(credit=now.credit._replace(returned=now.credit.returned + 1))
+    work = work._replace(
         live=work.live - ended,
         cut_off=work.cut_off - ended,
         unrecorded=work.unrecorded and fact.result != "void",
@@ -216,19 +217,18 @@ def _replied(now: Moment, fact: h.Replied) -> Memory:
         backs_off=0 if work.backs_off == inf else work.backs_off,
     )
     if policy.interval == "from-end" or memory.due <= fact.at:
-        memory = memory.with_due(fact.at, policy)
+        memory = memory.with_due(fact.at, policy, memory.exact and memory.due > fact.at)
     if fact.result != "ok":
-        return _failed(evolve(memory, work=work), fact.at, policy)
-    successes = (*now.display.successes[-RECENT:], Success(fact.text))
-    return evolve(memory, work=work, display=evolve(now.display, successes=successes))
+        return _failed(memory._replace(work=work), fact.at, policy)
+    return memory._replace(work=work, display=now.display.with_success(fact.text))
 
 
 def _failed(memory: Memory, at: int, policy: Policy) -> Memory:
-    work = evolve(memory.work, failures=memory.work.failures + 1)
+    work = memory.work._replace(failures=memory.work.failures + 1)
     if policy.back_off == 0:
-        return evolve(memory, work=work)
+        return memory._replace(work=work)
     until = inf if policy.back_off is None else at + policy.back_off + (policy.delay or 0)
-    return evolve(memory, work=evolve(work, backs_off=until), debt=NO_DEBT)
+    return memory._replace(work=work._replace(backs_off=until), debt=NO_DEBT)
 
 
 def _shown(now: Moment, fact: h.Shown) -> Memory:
@@ -236,24 +236,23 @@ def _shown(now: Moment, fact: h.Shown) -> Memory:
     if now.news:
         memory = _recorded(now)
     elif display.restarted:
-        memory = evolve(memory, work=evolve(now.work, unrecorded=bool(now.work.live)))
+        memory = memory._replace(work=now.work._replace(unrecorded=bool(now.work.live)))
     if fact.records != display.records or display.new or display.restarted:
         kept = {(each.id, each.outcome) for each in fact.records or ()}
-        replaced = [x for x in display.records or () if (x.id, x.outcome) not in kept]
-        replaced = [*display.replaced, *(x for x in replaced if x.outcome != "running")]
-        display = evolve(
-            memory.display,
+        ended = [(x.id, x.outcome) for x in display.records or () if x.outcome != "running"]
+        replaced = [*display.replaced, *[each for each in ended if each not in kept]]
+        display = memory.display._replace(
             records=fact.records,
             replaced=tuple(replaced[-RECENT:]),
             new=False,
             restarted=False,
         )
-        memory = evolve(memory, display=display)
+        memory = memory._replace(display=display)
     enabled = task.enabled if fact.enabled is None else fact.enabled
     if enabled is task.enabled and task.listed:
         return memory
-    task = evolve(task, listed=True, enabled=enabled)
-    return evolve(memory, task=task, debt=memory.debt if enabled else NO_DEBT)
+    task = task._replace(listed=True, enabled=enabled)
+    return memory._replace(task=task, debt=memory.debt if enabled else NO_DEBT)
 
 
 def _recorded(now: Moment) -> Memory:
@@ -261,24 +260,21 @@ def _recorded(now: Moment) -> Memory:
     outcomes = {each.id: each.outcome for each in now.news}
     doubted = {id for id in work.live if outcomes.get(id) == "uncertain"}
     ended = {id for id, outcome in outcomes.items() if outcome not in ("running", "missed")}
-    memory = evolve(
-        memory,
-        work=evolve(
-            work,
+    memory = memory._replace(
+        work=work._replace(
             live=work.live - doubted,
             cut_off=frozenset(doubted) or work.cut_off,
             unrecorded=bool(work.live - doubted),
             failures=0 if "ok" in outcomes.values() else work.failures,
         ),
-        display=evolve(
-            display,
+        display=display._replace(
             successes=display.matched(now.news) or display.successes,
             untold=display.untold | (ended - {*display.told} if now.task.notifies else set()),
         ),
     )
     if ended and now.policy.interval == "from-end":
         memory = memory.with_due(at, now.policy)
-    unprompted = ended and not work.unrecorded
+    unprompted = len(ended) > work.unrecorded
     if unprompted and "failed" in outcomes.values():
         memory = _failed(memory, at, now.policy)
     if unprompted or "missed" in outcomes.values():
@@ -293,8 +289,8 @@ def _notified(now: Moment, fact: h.Notified) -> Memory:
     if not (fact.taken and fact.record and now.task.notifies):
         return memory
     if fact.record in display.untold:
-        return evolve(memory, display=evolve(display, untold=display.untold - {fact.record}))
-    return evolve(memory, display=evolve(display, told=(*display.told[-RECENT:], fact.record)))
+        return memory._replace(display=display._replace(untold=display.untold - {fact.record}))
+    return memory._replace(display=display._replace(told=(*display.told[-RECENT:], fact.record)))
 
 
 def _rested(now: Moment) -> Memory:
@@ -302,16 +298,15 @@ def _rested(now: Moment) -> Memory:
     if now.debt.slots and now.idle and now.slot_is_late:
         memory = _let_off(memory, at, now.policy)  # It has been reported once.
     elif now.debt.slots:
-        memory = evolve(memory, debt=evolve(now.debt, noticed=True))
+        memory = memory._replace(debt=now.debt._replace(noticed=True))
     if not now.idle or now.display.running:
         return memory
     waited = credit.newest is not None and at - credit.newest.at >= (now.policy.delay or 0)
     if waited and at > work.backs_off and not now.off_grid:
         credit = credit.without_slots()
-    return evolve(
-        memory,
-        work=evolve(work, unrecorded=False, interrupted=False),
-        display=evolve(now.display, untold=frozenset()),
+    return memory._replace(
+        work=work._replace(unrecorded=False, interrupted=False),
+        display=now.display._replace(untold=frozenset()),
         credit=credit,
     )
 
@@ -320,9 +315,9 @@ def _interrupted(now: Moment) -> Memory:
     work, policy, credit = now.work, now.policy, now.credit
     once = isinstance(now.task.schedule, Once)
     if (policy.after_interruption_one_off if once else policy.after_interruption) == "replay":
-        credit = evolve(credit, returned=credit.returned + max(len(work.live), work.unrecorded))
-    work = evolve(work, live=frozenset(), cut_off=work.live or work.cut_off, interrupted=True)
-    return evolve(now.memory, work=work, credit=credit)
+        credit = credit._replace(returned=credit.returned + max(len(work.live), work.unrecorded))
+    work = work._replace(live=frozenset(), cut_off=work.live or work.cut_off, interrupted=True)
+    return now.memory._replace(work=work, credit=credit)
 
 
 def _crashed(now: Moment) -> Memory:
@@ -330,6 +325,8 @@ def _crashed(now: Moment) -> Memory:
     memory, work, policy, debt = now.memory, now.work, now.policy, now.debt
     if work.live or work.unrecorded or now.display.running or now.credit:
         memory = _interrupted(now)
+    if debt.slots and not work.live:  # The next record may be of the run for that slot.
+        memory = memory._replace(work=memory.work._replace(unrecorded=False))
     if debt.slots and not isinstance(now.task.schedule, Once):
         choices = [policy.catch_up_interrupted] if work.live else []
         choices += [] if debt.noticed else [policy.catch_up]
@@ -337,7 +334,7 @@ def _crashed(now: Moment) -> Memory:
         debt = debt.within(late)
     # Without records, a slot that the crash has cost may have left a trace that is not shown.
     debt = NO_DEBT if now.display.records is None else debt
-    return evolve(memory, up=False, debt=debt, credit=evolve(memory.credit, held=True))
+    return memory._replace(up=False, debt=debt, credit=memory.credit._replace(held=True))
 
 
 def _started(now: Moment) -> Memory:
@@ -345,6 +342,6 @@ def _started(now: Moment) -> Memory:
     settles = at + (policy.start_delay or 0)
     if now.work.interrupted:
         failed = _failed(memory, settles, policy)  # Some schedulers count it as a failure.
-        memory = evolve(failed, debt=memory.debt).with_due(settles, policy)
-    work = evolve(memory.work, settles=settles)
-    return evolve(memory, up=True, work=work, display=evolve(now.display, restarted=True))
+        memory = failed._replace(debt=memory.debt).with_due(settles, policy)
+    work = memory.work._replace(settles=settles)
+    return memory._replace(up=True, work=work, display=now.display._replace(restarted=True))

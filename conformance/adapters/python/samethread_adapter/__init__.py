@@ -4,6 +4,16 @@ It needs nothing but the standard library and a POSIX system.
 """
 
 from samethread_adapter.life import Failed, ask, ask_async, every, tell, tell_async, writes
-from samethread_adapter.server import serve
+from samethread_adapter.server import serve, stay_offline
 
-__all__ = ["Failed", "ask", "ask_async", "every", "serve", "tell", "tell_async", "writes"]
+__all__ = [
+    "Failed",
+    "ask",
+    "ask_async",
+    "every",
+    "serve",
+    "stay_offline",
+    "tell",
+    "tell_async",
+    "writes",
+]

@@ -26,16 +26,41 @@ def serve(
     lines.take_stdout()
     claims = {} if retry is None else {"features": ["durable-notices"], "retry": retry}
     lines.say(
-        "hello", protocol=1, name=name, poll=poll, restarts=True, cuts_power=True, basic=basic, **claims
+        "hello",
+        protocol=1,
+        name=name,
+        poll=poll,
+        restarts=True,
+        cuts_power=True,
+        basic=basic,
+        **claims,
     )
     cut = None
     while message := lines.hear():
-        if message["type"] == "booted":
-            if _live(make, message, cut, retry is not None) == life.POWER_FAILED:
-                cut = None
-                continue  # It has replied, and the kit's `crash` is still to come.
+        ending = message["type"] == "booted" and _live(make, message, cut, retry is not None)
         cut = message if message["type"] == "power-cut" else None
-        lines.say("rest", tasks=[])
+        if ending != life.POWER_FAILED:  # Then it has replied, and `crash` is still to come.
+            lines.say("rest", tasks=[])
+
+
+def stay_offline() -> None:
+    """End the adapter before it looks up or reaches any host. Real schedulers do so unasked, as in
+    looking for a cloud's credentials, and would swallow an exception."""
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in (
+            "socket.connect",
+            "socket.sendto",
+            "socket.getaddrinfo",
+            "socket.gethostbyname",
+        ):
+            traceback.print_stack()
+            print(
+                f"The scheduler tried to use the network: {arguments}", file=sys.stderr, flush=True
+            )
+            os._exit(1)
+
+    sys.addaudithook(hook)
 
 
 def _live(make: Callable[[Path, str], object], boot: Any, cut: Any, durable: bool) -> int:
