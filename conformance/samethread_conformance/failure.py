@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from samethread_conformance.judge import Seen, diagnose, hearings
 from samethread_conformance.oracle.faults import (
-    CIRCUMSTANCES,
+    CIRCUMSTANCES, IMPLIED,
     SOLE_SYMPTOMS,
     circumstances,
     in_words,
@@ -52,6 +52,7 @@ class Failure:
     @property
     def name(self) -> str:
         words = self.signature - SOLE_SYMPTOMS
+        words -= {implied for word, implied in IMPLIED.items() if word in words}
         return ".".join(x for x in (self.rule.name, self.symptom, *CIRCUMSTANCES) if x in words)
 
     def is_called(self, name: str) -> bool:

@@ -45,6 +45,7 @@ CIRCUMSTANCES = (
     "failure",
     "several-tasks",
 )
+IMPLIED = {"interval-clock-change": "interval", "power-cut": "crash"}
 
 
 def in_words(breach: Breach, zone: str = "UTC") -> str:
@@ -76,7 +77,8 @@ def _slots_around(breach: Breach, zone: str) -> str:
 def circumstances(trace: Trace) -> frozenset[str]:
     """What a story has beyond one recurring task on a quiet day. Once it is shrunk, these are what
     the fault needs, and two faults that need different things are taken to be independent."""
-    return frozenset(_circumstances(trace))
+    found = frozenset(_circumstances(trace))
+    return found | {IMPLIED[word] for word in found & IMPLIED.keys()}
 
 
 def _circumstances(trace: Trace) -> Iterator[str]:
@@ -88,13 +90,13 @@ def _circumstances(trace: Trace) -> Iterator[str]:
         if isinstance(schedule, Once):
             yield "one-off"
         elif isinstance(schedule, Every):
-            yield from ("interval", "interval-clock-change")[: 1 + changes]
+            yield "interval-clock-change" if changes else "interval"
         elif changes:
             yield "clock-change"
     for event in trace.events:
         match event:
             case PowerCut():
-                yield from ("crash", "power-cut")
+                yield "power-cut"
             case m.Crash():
                 yield "crash"
             case m.RunNow():

@@ -1,4 +1,4 @@
-"""The plumbing of an adapter for the level `basic`. docs/basic.md is the manual.
+"""The plumbing of an adapter for the level `basic`. docs/adapter-libraries.md is the manual.
 
 It needs nothing but the standard library and a POSIX system.
 """
