@@ -117,18 +117,20 @@ const inFlight = new Set<Promise<unknown>>();
 
 /** The scheduler is not at rest until this has settled. Files need no such word. */
 export function track<T>(work: Promise<T>): Promise<T> {
-  const settled = Promise.allSettled([work]).then(() => inFlight.delete(settled));
+  const settled: Promise<unknown> = Promise.allSettled([work]).then(() => inFlight.delete(settled));
   inFlight.add(settled);
   return work;
 }
 
-const usesFiles = () => process.getActiveResourcesInfo().some((kind) => /^FSReq|CloseReq/.test(kind));
+/** Whether Node has work in hand that ends by itself: on files, or put off by `setImmediate`. */
+const isBusy = () =>
+  process.getActiveResourcesInfo().some((kind) => /^(FSReq|CloseReq|Immediate)/.test(kind));
 
 async function settle() {
   do {
     await Promise.all(inFlight);
     await new Promise(setImmediate);
-  } while (inFlight.size > 0 || usesFiles() || fireOne());
+  } while (inFlight.size > 0 || isBusy() || fireOne());
 }
 
 // Writes and power cuts
