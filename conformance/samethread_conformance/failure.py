@@ -8,7 +8,8 @@ from attrs import evolve, frozen
 
 from samethread_conformance.judge import Seen, diagnose, hearings
 from samethread_conformance.oracle.faults import (
-    CIRCUMSTANCES, IMPLIED,
+    CIRCUMSTANCES,
+    IMPLIED,
     SOLE_SYMPTOMS,
     circumstances,
     in_words,

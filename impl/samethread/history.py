@@ -5,6 +5,7 @@ so a task's history begins when its schedule was last set, and says nothing of r
 It names no conversations either, since a reset could not be told from a binding that was lost.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +13,7 @@ from attrs import asdict
 
 from samethread.decide.slots import CATCH_UP
 from samethread.records import Run, Task
-from samethread.schedules import Every, Once
+from samethread.schedules import Cron, Every, Once, Schedule
 from samethread.tasks import Tasks
 
 Fact = dict[str, Any]
@@ -36,12 +37,7 @@ def facts(tasks: Tasks) -> Iterator[Fact]:
 
 
 def _of_task(tasks: Tasks, task: Task) -> Iterator[Fact]:
-    spec, schedule = task.spec, asdict(task.spec.schedule)
-    if isinstance(spec.schedule, Every):
-        del schedule["zone"]
-    elif isinstance(spec.schedule, Once):
-        schedule = {"at": int(spec.schedule.at)}
-    schedule["type"] = type(spec.schedule).__name__.lower()
+    schedule = _schedule(task.spec.schedule)
     # No record says whether the task was enabled, which is what a command in doubt means too.
     yield {"type": "added", "at": task.origin, "schedule": schedule, "accepted": None}
     for run in reversed(tasks.runs(task.id, None)):
@@ -51,6 +47,18 @@ def _of_task(tasks: Tasks, task: Task) -> Iterator[Fact]:
         if missed.at >= task.origin:
             record = {"id": f"missed {missed.first}", "outcome": "missed"}
             yield {"type": "shown", "at": missed.at, "records": [record]}
+
+
+def _schedule(schedule: Schedule) -> Fact | None:
+    fields = asdict(schedule)
+    match schedule:
+        case Every(minutes):
+            fields = {"minutes": minutes}
+        case Once(at):
+            fields = {"at": int(at)}
+        case Cron(line) if re.search(r"#|(?<!JU)L", line):
+            return None  # A history cannot say "the last day" or "the second Friday".
+    return {"type": type(schedule).__name__.lower(), **fields}
 
 
 def _of_run(run: Run) -> Iterator[Fact]:

@@ -20,6 +20,8 @@ def _repeats(value: str, cost: str) -> dict[str, tuple[str, str]]:
 
 @frozen(kw_only=True, cache_hash=True)
 class Policy:
+    """A scheduler's choices. Each may be left out."""
+
     conversation: Literal["kept", "fresh"] | None = None
     """Whether a task's runs share one conversation."""
     catch_up: CatchUp | None = None

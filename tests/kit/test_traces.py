@@ -8,11 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samethread_conformance import trace
+from samethread_conformance.bench import Bench
 from samethread_conformance.codec import Malformed
+from samethread_conformance.run.reference import BasicReference
 from samethread_conformance.story import story
 from samethread_conformance.walk import walk
 from samethread_model.events import Boot
-from samethread_model.messages import Add, Remove, Spec
+from samethread_model.messages import Add, Remove, RunNow, Spec
+from samethread_model.schedules import Every
 
 SAVED = sorted(Path(__file__).with_name("traces").glob("*.json"))
 TEXT = SAVED[0].read_text()
@@ -28,6 +31,10 @@ def test_every_kind_of_event_is_read_back_as_written(bench, monkeypatch):
     monkeypatch.setattr(bench, "count", lambda player: written.append(player.session.trace))
     for seed in range(25):
         assert walk(bench, seed) is None
+    with Bench(BasicReference()) as basic:
+        player, add = basic.player(), Add("digest", Spec("digest", "Do it.", Every(60)))
+        assert all(map(player.play, [trace.Locate("Europe/Paris"), Boot(), add, RunNow("digest")]))
+        written.append(player.session.trace)
     assert {type(event) for each in written for event in each.events} == set(get_args(trace.Move))
     assert [trace.loads(trace.dumps(each)) for each in written] == written
 

@@ -11,6 +11,7 @@ from samethread_conformance.bench import Bench
 from samethread_conformance.codec import tag
 from samethread_conformance.stdio import StdioSubject, schemas, wire
 from samethread_conformance.stdio.process import Process
+from samethread_conformance.trace import Locate
 from samethread_conformance.walk import walk
 from samethread_model import events as e
 from samethread_model import messages as m
@@ -19,6 +20,21 @@ from samethread_model.rules import FEATURES
 from tests.protocol.adapters import REFERENCE
 
 WALKS = 24
+BASIC = """
+from samethread_conformance.run.reference import BasicReference
+from samethread_conformance.stdio import serve
+serve(BasicReference())
+"""
+BASIC_EVENTS = [
+    Locate("UTC"),
+    e.Boot(),
+    m.Add("digest", m.Spec("digest", "Do it.")),
+    m.RunNow("digest"),
+    e.Fail("digest", "prompt", busy=True),
+    e.Answer("digest", "tell"),
+    m.RunNow("digest"),
+    e.Wait(7200),
+]
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +56,8 @@ def run():
         patch.setattr(Process, "receive", receiving)
         with Bench(StdioSubject(REFERENCE)) as bench:
             failures = [walk(bench, seed) for seed in range(WALKS)]
+        with Bench(StdioSubject([sys.executable, "-c", BASIC])) as basic:
+            failures.append(basic.attempt(lambda player: list(map(player.play, BASIC_EVENTS))))
     return bench, failures, *([json.loads(x) for x in lines if x] for lines in (sent, received))
 
 
@@ -59,7 +77,7 @@ def one_of_each_shape(lines):
 def test_it_passes_with_every_feature(run):
     bench, failures, _, _ = run
     assert [str(each) for each in failures if each] == []
-    assert {rule.feature for rule in bench.tested} == set(FEATURES)
+    assert {rule.feature for rule in r.RULES.values() if bench.tested[rule]} == set(FEATURES)
 
 
 def test_the_kits_lines_are_of_every_kind_and_fit_the_schema(run):

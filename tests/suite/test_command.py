@@ -189,6 +189,6 @@ def test_a_subclass_tests_each_rule_in_the_implementers_own_suite(tmp_path):
     output = subprocess.run(
         command, cwd=tmp_path, capture_output=True, text=True, timeout=120
     ).stdout
-    assert re.search(r"1 failed, 2 passed, \d+ skipped, 1 xfailed", output), output
+    assert re.search(r"1 failed, 7 passed, \d+ skipped, 1 xfailed", output), output  # 5 guarantees.
     assert again(output)[2:] == [*faulty("TwoFaults")]
     assert (tmp_path / again(output)[1]).exists()

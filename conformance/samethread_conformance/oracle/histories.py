@@ -65,7 +65,8 @@ def _fact(data: dict[str, Any]) -> h.Fact:
     kind, data["at"] = KINDS[name], _instant(data.get("at"))
     if issubclass(kind, h.Definition):
         defined: h.Added | h.Edited = decode(data, kind)
-        _check_schedule(defined.schedule)
+        if defined.schedule:
+            _check_schedule(defined.schedule)
         return defined
     # msgspec is several times as fast as the codec, but passes over the fields it does not know.
     _refuse_others(data, kind)

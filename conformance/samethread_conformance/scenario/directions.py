@@ -3,7 +3,8 @@
 from attrs import frozen
 
 from samethread_conformance.player import Phase
-from samethread_conformance.trace import Move
+from samethread_conformance.subject import PowerCut
+from samethread_model.events import Event
 
 
 @frozen
@@ -88,7 +89,8 @@ class Provided:
 
 
 Direction = (
-    Move
+    Event
+    | PowerCut
     | Restart
     | Run
     | Drive

@@ -16,6 +16,7 @@ from samethread_conformance.stdio.schemas import Schema
 from samethread_conformance.subject import as_stored
 from samethread_model import actions as a
 from samethread_model import messages as m
+from samethread_model.policies import Policy
 from samethread_model.rules import FEATURES
 from samethread_model.schedules import Schedule
 from samethread_model.world import MONDAY, Basic
@@ -54,7 +55,7 @@ def _page(definitions: dict[str, Schema]) -> str:
         core_names=_listed([tag(cls) for cls in core], "and"),
         replies=sections(wire.Hello, wire.Rest, a.View),
         calls=sections(*get_args(a.CoreCall)),
-        basic=sections(Basic, *get_args(a.BasicCall), a.Record),
+        basic=sections(Basic, *get_args(a.BasicCall), a.Record, Policy),
         core=sections(*core, m.Spec, get_args(Schedule)[0]),
         features=sections(*filter(of_feature, messages)),
         schedules=sections(*get_args(Schedule)[1:]),
@@ -96,8 +97,6 @@ def _type(schema: Schema) -> str:
         case {"$ref": reference}:
             name = str(reference).rpartition("/")[2]
             plain = name.removesuffix("-object")
-            if name == "policy":
-                return "[policies](specification.md#policies) by name"
             return f"[{plain}](#{plain})" + " without `type`" * (plain != name)
         case {"oneOf": members} | {"anyOf": members}:
             return _joined([_type(member) for member in members], "or")

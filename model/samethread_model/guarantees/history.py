@@ -29,7 +29,8 @@ class Command(OfTask):
 
 @frozen
 class Definition(Command):
-    schedule: Schedule
+    schedule: Schedule | None
+    """None if it is of another kind. Its slots are then not judged."""
     conversation: str | None = None
     """The one that the user chose for the task, if any."""
     workspace: str = ""

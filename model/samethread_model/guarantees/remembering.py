@@ -316,6 +316,8 @@ def _interrupted(now: Moment) -> Memory:
     once = isinstance(now.task.schedule, Once)
     if (policy.after_interruption_one_off if once else policy.after_interruption) == "replay":
         credit = credit._replace(returned=credit.returned + max(len(work.live), work.unrecorded))
+    # A prompt that comes with no credit now is a replay, whatever slots came before.
+    credit = credit._replace(paused=credit.paused and not work.live)
     work = work._replace(live=frozenset(), cut_off=work.live or work.cut_off, interrupted=True)
     return now.memory._replace(work=work, credit=credit)
 

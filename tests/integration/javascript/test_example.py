@@ -29,8 +29,22 @@ FAULTS = {
 }
 
 
-def kit(folder, *arguments, example=EXAMPLE):
-    command = [KIT, *arguments, "--", "node", example / "adapter.mjs"]
+@pytest.fixture(autouse=True)
+def compile_cache(tmp_path, monkeypatch):
+    """Each process would otherwise strip the library's types again."""
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path / "cache"))
+
+
+def copied(folder):
+    library = Path("adapters", "typescript")
+    shutil.copytree(
+        ROOT / "conformance" / library, folder / library, ignore=lambda *_: ["node_modules"]
+    )
+    return shutil.copytree(EXAMPLE, folder / "examples" / "copy")
+
+
+def kit(folder, *arguments, example=EXAMPLE, adapter="adapter.mjs"):
+    command = [KIT, *arguments, "--", "node", example / adapter]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=900)
 
 
@@ -53,7 +67,7 @@ def test_it_passes_every_rule_of_core_and_follow_up(tmp_path):
 
 @pytest.mark.parametrize("rule", FAULTS)
 def test_a_copy_with_one_fault_fails_by_that_rule(tmp_path, rule):
-    copy = shutil.copytree(EXAMPLE, tmp_path / "copy")
+    copy = copied(tmp_path)
     right, wrong = FAULTS[rule]
     source = (copy / "scheduler.mjs").read_text(encoding="utf-8")
     assert source.count(right) == 1
@@ -67,6 +81,21 @@ def test_a_copy_with_one_fault_fails_by_that_rule(tmp_path, rule):
     (trace,) = (tmp_path / "samethread-traces").iterdir()
     assert kit(tmp_path, "replay", trace, example=copy).returncode == 1
     assert kit(tmp_path, "replay", trace).returncode == 0
+
+
+def test_it_keeps_the_guarantees_at_basic(tmp_path):
+    done = kit(tmp_path, "test", "--seed", "1", "--json", "report.json", adapter="basic.mjs")
+    assert done.returncode == 0, done.stdout + done.stderr
+    verdicts = {name: each["verdict"] for name, each in report(tmp_path)["guarantees"].items()}
+    assert verdicts == dict.fromkeys(verdicts, "passed") | {"notice-arrives": "not tested"}
+    assert report(tmp_path)["power_cuts"] > 0
+
+
+def test_an_adapter_of_the_released_protocol_works_unchanged(tmp_path):
+    copy = copied(tmp_path)
+    shutil.copy(HERE / "released-adapter.mjs", copy)
+    done = kit(tmp_path, "test", "--no-machine", example=copy, adapter="released-adapter.mjs")
+    assert "passed 36 rules" in done.stdout, done.stdout + done.stderr
 
 
 def test_a_slot_is_not_owed_when_there_is_no_time_for_a_poll(tmp_path):
