@@ -1,11 +1,13 @@
-# `conform`, `test` and `verify` need only Python 3.11 or later.
+# `conform`, `test` and `verify` need only Python 3.15.
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
 .PHONY: conform test verify integration docs torture bench
+.PHONY: peers peer-nanobot peer-hermes peer-openclaw
 
 conform: $(VENV)/.base
+	$(BIN)/samethread-spec test --level basic
 	$(BIN)/samethread-spec test
 
 test: $(VENV)/.dev
@@ -15,16 +17,46 @@ test: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --ignore tests/integration
 
-# The exhaustive check, a tour of two scopes, and the catalogue of faulty schedulers.
+# The exhaustive check, a tour of two scopes, and the faulty schedulers of both levels.
 verify: $(VENV)/.base
 	$(BIN)/samethread-spec check
 	$(BIN)/samethread-spec test --tour --scopes late-calls,slots --no-machine
 	$(BIN)/python -m conformance.faults check
+	$(BIN)/python -m conformance.faults basic
 
-# Needs Linux, Node 20 with npm, and Chromium.
+# Needs Linux, Node 26 with npm, and Chromium.
 integration: $(VENV)/.integration
 	npm install --prefix tests/integration/browser --no-audit --no-fund --ignore-scripts
+	npm install --prefix conformance/adapters/typescript --no-audit --no-fund --ignore-scripts
+	npm exec --prefix conformance/adapters/typescript -- tsc -p conformance/adapters/typescript
 	$(BIN)/pytest -q -n auto tests/integration
+
+# Other people's schedulers, each in an environment of its own. A target passes if the faults that
+# are listed for its scheduler show without the kit, and the kit finds those and no others.
+PEERS = conformance/peers
+VERDICT = $(BIN)/samethread-spec test --traces build/peers/traces/$(1) --html build/peers/$(1).html $(ARGS)
+
+peers: peer-nanobot peer-hermes peer-openclaw
+
+peer-nanobot peer-hermes: peer-%: $(VENV)/.base build/peers/%/.installed
+	build/peers/$*/bin/python $(PEERS)/$*/reproduce.py
+	$(call VERDICT,$*) --known-failures $(PEERS)/$*/known-failures.txt \
+		-- build/peers/$*/bin/python $(PEERS)/$*/adapter.py
+
+peer-openclaw: $(VENV)/.base
+	npm install --prefix $(PEERS)/openclaw --no-audit --no-fund --ignore-scripts
+	$(call VERDICT,openclaw) --timeout 60 -- node $(PEERS)/openclaw/adapter.ts
+
+build/peers/%/.installed: $(PEERS)/%/requirements.txt | build/peers/%/bin/python
+	$| -m pip install -q -r $< -e conformance/adapters/python
+	touch $@
+
+build/peers/nanobot/bin/python:
+	$(PYTHON) -m venv build/peers/nanobot
+
+# Hermes has no release for a later Python.
+build/peers/hermes/bin/python:
+	micromamba create -qy -p "$(CURDIR)/build/peers/hermes" -c conda-forge python=3.13 pip
 
 # Writes the generated pages. `make test` fails while one is stale.
 docs: $(VENV)/.base

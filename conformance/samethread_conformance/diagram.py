@@ -36,19 +36,20 @@ def arrows(trace: Trace) -> list[Arrow]:
     return [
         Arrow(number, source, target, printable(text).replace("\n", "\\n"), kind)
         for number, step in enumerate(trace.steps, 1)
-        for source, target, text, kind in _of_step(step, trace.zone)
+        for source, target, text, kind in _of_step(step, trace)
     ]
 
 
-def _of_step(step: Step, zone: str) -> Iterator[tuple[Lane, Lane, str, Kind]]:
-    yield *_ends(step), of_step(step, zone), "fault" if _is_fault(step) else "event"
+def _of_step(step: Step, trace: Trace) -> Iterator[tuple[Lane, Lane, str, Kind]]:
+    yield *_ends(step), of_step(step, trace.zone), "fault" if _is_fault(step) else "event"
     if reaction := step.reaction:
         if reaction.accepted is False:
             yield "Scheduler", _ends(step)[0], "refuses", "call"
         for call in reaction.calls:
             yield "Scheduler", _callee(call.kind), f"{call.task}: {of_action(call)}", "call"
         for view in reaction.views:
-            yield "Scheduler", "Scheduler", f"{view.task}: {of_view(view)}", "view"
+            shown = of_view(view, trace.terms.basic is not None)
+            yield "Scheduler", "Scheduler", f"{view.task}: {shown}", "view"
         for task in reaction.gone:
             yield "Scheduler", "Scheduler", f"{task}: no longer shown", "view"
 

@@ -48,6 +48,7 @@ class Found:
     by_model: bool = True
     shrunk: bool = False
     file: Path | None = None
+    hints: tuple[str, ...] = ()
 
 
 @frozen
@@ -155,6 +156,10 @@ class Results:
         if self.stale(guarantee) and not self.error:
             return "listed but passes"
         return "known failure" if known else "passed"
+
+    def checks(self, demand: Demand) -> int:
+        """How often it was put to the test. Checks that could not have failed do not count."""
+        return self.tested[demand] * (self.verdict(demand) != "not tested")
 
     def feature_verdict(self, feature: Feature) -> Verdict:
         verdicts = (self.verdict(rule) for rule in RULES.values() if rule.feature == feature)

@@ -186,7 +186,7 @@ def _simpler_pairs(moves: list[Relative]) -> Iterator[list[Relative]]:
 
 
 def _plainer_setting(moves: list[Relative], trace: Trace) -> Iterator[list[Relative]]:
-    """At `basic`: away from the clock's change, in UTC, and with cron for other schedules."""
+    """At `basic`: away from the clock's change, in UTC, and with plain cron for other schedules."""
     if not trace.terms.basic:
         return
     zone, events = ZoneInfo(trace.zone), [event for event, _ in moves]
@@ -198,6 +198,10 @@ def _plainer_setting(moves: list[Relative], trace: Trace) -> Iterator[list[Relat
         seconds = int(offset.total_seconds())
         yield [(_shifted(event, seconds, "UTC"), {}) for event in (e.SetClock(now), *rest)]
     for place, event in enumerate(events):
+        if isinstance(event, m.Add) and isinstance(cron := event.spec.schedule, Cron):
+            daily = evolve(cron, line=" ".join([*cron.line.split()[:2], "* * *"]))
+            every_day = evolve(event, spec=evolve(event.spec, schedule=daily))
+            yield [*moves[:place], (every_day, {}), *moves[place + 1 :]]
         if isinstance(event, m.Add) and isinstance(schedule := event.spec.schedule, Every | Once):
             at = schedule.at if isinstance(schedule, Once) else now + schedule.minutes * MINUTE
             first = datetime.fromtimestamp(at, zone)

@@ -55,7 +55,8 @@ def story(trace: Trace) -> Iterator[str]:
             if reaction.accepted is False:
                 yield "       The scheduler refuses."
             yield from (f"       For {call.task}, it {of_action(call)}." for call in reaction.calls)
-            yield from (f"       {view.task} shows: {of_view(view)}." for view in reaction.views)
+            for view in reaction.views:
+                yield f"       {view.task} shows: {of_view(view, trace.terms.basic is not None)}."
             yield from (f"       {task} is no longer shown." for task in reaction.gone)
     if trace.calm:
         yield "     Then nothing more goes wrong, and every call is answered."
@@ -160,11 +161,12 @@ def of_action(action: a.Action) -> str:
             return "finds that time is up"
 
 
-def of_view(view: a.View | None) -> str:
+def of_view(view: a.View | None, basic: bool = False) -> str:
     if view is None:
         return "no such task"
-    if view.records is not None:
-        return f"{'enabled' if view.enabled else 'disabled'}, {of_records(view.records)}"
+    if basic:
+        records = f", {of_records(view.records)}" * (view.records is not None)
+        return ("enabled" if view.enabled else "disabled") + records
     parts = [
         "enabled" if view.enabled else "disabled",
         f"bound to {view.binding}" if view.binding else "no binding",

@@ -30,6 +30,10 @@ def test_a_fault_between_two_writes_is_found(verdict):
     assert list(verdict("--advances-first").failures) == ["slot-is-answered.power-cut"]
 
 
+def test_a_worker_that_overtakes_its_submitters_write_is_found(verdict):
+    assert "no-extra-run.power-cut" in verdict("--submits-first").failures
+
+
 @pytest.mark.parametrize(
     ("flag", "said"),
     [("--slips", "ZeroDivisionError"), ("--goes-online", "tried to use the network")],

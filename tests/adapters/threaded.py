@@ -5,8 +5,9 @@ import socket
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
-from samethread_adapter import Failed, ask, every, serve, stay_offline, tell, writes
+from samethread_adapter import Failed, ask, every, fake_datetime, serve, stay_offline, tell, writes
 
 DAY = 86_400
 
@@ -29,8 +30,13 @@ class Scheduler:
 
     def tick(self):
         for name, job in self.jobs.items():
-            slot = time.time() - (time.time() - job["time"]) % DAY
+            slot = time.time() - (datetime.now(UTC).timestamp() - job["time"]) % DAY
             if job["enabled"] and slot > job["anchor"] and not self.busy(job):
+                if "--submits-first" in sys.argv:
+                    self.pool.submit(ask, name, name)
+                    job["anchor"] = slot
+                    self.save()
+                    continue
                 job["anchor"] = slot
                 self.pool.submit(self.run, name, self.open(job))
 
@@ -79,5 +85,6 @@ class Scheduler:
         ]
 
 
+fake_datetime(sys.modules[__name__])
 stay_offline()
 serve(Scheduler, name="threaded", poll=60, schedules=["daily"], zones=False)

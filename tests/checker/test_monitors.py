@@ -26,7 +26,7 @@ NEEDED = {
     "one-conversation": (r.LATER_RUNS_RESUME, "late-calls"),
     "result-is-own": (r.OWN_TURN_FINISHES, "slots"),
     "acknowledged-is-kept": (r.ORDINARY_ALWAYS_NOTIFIES, "slots"),
-    "notice-arrives": (r.NOTICE_IS_SAVED, "replacements"),
+    "notice-arrives": (r.ORDINARY_ALWAYS_NOTIFIES, "replacements"),
 }
 
 

@@ -100,6 +100,7 @@ def test_each_independent_fault_is_in_every_report_and_replays(spec):
     basis = "measured, and a fault unless declared"
     assert report["policies"]["after_interruption"]["basis"].startswith(basis)
     assert basis in page
+    assert done.stdout.count('declare the policy "after_interruption": "replay"') == 1
     assert basis in junit.find(".//property[@name='policy.after_interruption']").get("value")
 
 
@@ -147,6 +148,9 @@ def test_what_an_adapter_cannot_show_is_not_tested():
         def deliver(self, job):
             pass
 
+        def run_now(self, job):
+            return False
+
     subject = PlainSubject(kind=Mute)
     subject.cuts_power = False
     subject.terms = evolve(subject.terms, features=subject.terms.features - {"durable-notices"})
@@ -155,7 +159,12 @@ def test_what_an_adapter_cannot_show_is_not_tested():
     unspoken = ["never-stuck", "one-conversation", "result-is-own", "notice-arrives"]
     assert (results.exit, list(results.failures)) == (0, [])
     assert [each.name for each in results.guarantees("not tested")] == unspoken
-    assert [what for what, _ in untested(results)] == [*unspoken, "crashes between two writes"]
+    assert [what for what, _ in untested(results)] == [
+        *unspoken,
+        "crashes between two writes",
+        "slots that are lost in a crash",
+        '"run now"',
+    ]
 
 
 def test_a_scheduler_that_never_runs_anything_does_not_pass():

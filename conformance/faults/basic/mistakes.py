@@ -55,6 +55,20 @@ class KeepsOffsetOfStart(Mistake, breaks="slot-is-answered.clock-change"):
         return super().after(job, at)
 
 
+class WeekBeginsOnMonday(Mistake, breaks="slot-is-answered.cron-days"):
+    def add(self, name: str, schedule: Schedule) -> bool:
+        if isinstance(schedule, Cron):
+            schedule = evolve(schedule, line=schedule.line.replace("1-5", "2-6"))
+        return super().add(name, schedule)
+
+
+class NeedsBothDayFields(Mistake, breaks="slot-is-answered.cron-days"):
+    def add(self, name: str, schedule: Schedule) -> bool:
+        if isinstance(schedule, Cron):
+            schedule = evolve(schedule, line=schedule.line.replace("3 * 6", "3 10 *"))
+        return super().add(name, schedule)
+
+
 class UsesSlotBeforeRecording(Mistake, breaks="slot-is-answered.power-cut"):
     def begin(self, job: Job) -> None:
         self.save()

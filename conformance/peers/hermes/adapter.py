@@ -3,16 +3,14 @@
 import json
 import os
 import sys
-import time
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
-from zoneinfo import ZoneInfo
 
 import hermes_time
-from samethread_adapter import Failed, ask, every, serve, stay_offline, tell, writes
+from samethread_adapter import Failed, ask, every, fake_datetime, serve, stay_offline, tell, writes
 
 OUTCOMES = {"claimed": "running", "running": "running", "completed": "ok", "unknown": "uncertain"}
 
@@ -30,7 +28,8 @@ class Hermes:
     def __init__(self, folder: Path, zone: str) -> None:
         os.environ.update(HERMES_HOME=str(folder), HERMES_TIMEZONE=zone)
         os.environ["HERMES_CRON_MAX_PARALLEL"] = "8"  # Or each tick reads all settings for it.
-        hermes_time.now = lambda: datetime.fromtimestamp(time.time(), ZoneInfo(zone))
+        hermes_time.reset_cache()
+        fake_datetime(hermes_time)
         self.jobs, self.ledger = import_module("cron.jobs"), import_module("cron.executions")
         self.scheduler = cast(Any, import_module("cron.scheduler"))
         self.scheduler.run_job = run_job
@@ -87,7 +86,7 @@ class Hermes:
 
 stay_offline()
 # Each life is a fork of this process, so what is loaded here is loaded only once. The modules that
-# read the home and the clock as they load are left for each life to load again.
+# read the home as they load are left for each life to load again.
 with TemporaryDirectory() as os.environ["HERMES_HOME"]:
     for module in ("tools.cronjob_tools", "tools.mcp_tool", "agent.secret_scope", "gateway.status"):
         import_module(module)

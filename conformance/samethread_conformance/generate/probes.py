@@ -23,6 +23,7 @@ from samethread_model.world import MONDAY
 TASK, NINE = TASKS[0], MONDAY + HOUR
 FAILURES = 12
 """In a row, after which a task that is still enabled is taken never to be disabled."""
+NO_REQUESTS = "it refuses every request to run now"
 Absence = Literal["restart", "asleep", "interrupted"]
 
 
@@ -168,7 +169,12 @@ class Prober:
             return "overlap" if held and held[0] in driver.pending() else None
         return {0: "skip", 1: "afterwards", 2: "each-afterwards"}.get(self._drained(driver))
 
+    def _require_requests(self) -> None:
+        if not _request(self._with()):
+            raise Moot(NO_REQUESTS)
+
     def run_now_disabled(self) -> str | None:
+        self._require_requests()
         driver = self._with()
         driver.play(m.Disable(TASK))
         if not _request(driver):
@@ -177,6 +183,7 @@ class Prober:
         return "run" if driver.prompts() else None
 
     def run_now_running(self) -> str | None:
+        self._require_requests()
         driver = self._running()
         if not _request(driver):
             return "refuse"
@@ -186,6 +193,7 @@ class Prober:
         return "afterwards" if self._drained(driver) else None
 
     def run_now_waiting(self) -> str:
+        self._require_requests()
         for stage in (self._with, self._running):
             driver = stage()
             before = len(driver.prompts())

@@ -37,7 +37,7 @@ def ordinary(draw: st.DrawFn, kinds: list[ScheduleKind], tasks: range, zones: bo
 
 
 def _schedules(kinds: list[ScheduleKind], zone: str, start: int) -> st.SearchStrategy[Schedule]:
-    lines = "0 * * * *", "0 9 * * *", "*/15 * * * *", "0 0 * * *", "30 18 * * 1-5", "0 9,21 * * *"
+    lines = "0 * * * *", "0 9 * * *", "*/15 * * * *", "0 0 * * *", "30 18 * * 1-5", "0 9,21 3 * 6"
     ways: dict[ScheduleKind, list[Schedule]] = {
         "cron": [Cron(line, zone) for line in lines],
         "daily": [Daily(time, zone) for time in ("09:00", "00:00", "18:30")],

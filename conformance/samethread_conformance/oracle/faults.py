@@ -12,7 +12,7 @@ from samethread_model import events as e
 from samethread_model import messages as m
 from samethread_model.guarantees import history as h
 from samethread_model.guarantees.slots import between
-from samethread_model.schedules import DAY, Every, Once
+from samethread_model.schedules import DAY, Cron, Every, Once
 
 SYMPTOMS = {
     "extra": "{task} gets a prompt at {now}, with no unused slot and no request.{slots}",
@@ -36,6 +36,7 @@ SOLE_SYMPTOMS = frozenset({"extra", "lost", "stuck", "overlap", "untold"})
 CIRCUMSTANCES = (
     "clock-change",
     "interval-clock-change",
+    "cron-days",
     "interval",
     "one-off",
     "crash",
@@ -87,6 +88,8 @@ def _circumstances(trace: Trace) -> Iterator[str]:
         yield "several-tasks"
     changes = _clock_changes(trace)
     for schedule in schedules:
+        if isinstance(schedule, Cron) and schedule.line.split()[2:] != ["*"] * 3:
+            yield "cron-days"
         if isinstance(schedule, Once):
             yield "one-off"
         elif isinstance(schedule, Every):

@@ -136,6 +136,7 @@ def _evidence(fact: h.Fact) -> Iterator[str]:
         case h.Shown():
             yield "a task that is shown"
             for record in fact.records or ():
+                yield "a record"
                 if record.outcome == "running":
                     yield "a record that shows a run as running"
                 elif record.outcome == "ok":

@@ -28,7 +28,7 @@ def render(results: Results, subject: Sequence[str]) -> str:
         "seconds": round(results.seconds, 2),
         "level": "basic" if results.basic else "core",
         "guarantees": {
-            name: {"verdict": results.verdict(each), "tested": results.tested[each]}
+            name: {"verdict": results.verdict(each), "tested": results.checks(each)}
             for name, each in GUARANTEES.items()
         },
         "policies": {
@@ -72,6 +72,7 @@ def _failure(results: Results, found: Found, subject: Sequence[str]) -> dict[str
         "happened": failure.happened,
         "story": list(story(failure.trace)),
         "diagram": timeline(failure.trace) if failure.symptom else None,
+        "hints": found.hints,
         "command": command(found, subject),
         "trace": json.loads(dumps(failure.trace)),
     }

@@ -104,7 +104,7 @@ def _rule(results: Results, rule: Demand) -> str:
         name = f'<a href="#{evidence[0].failure.name}">{name}</a>'
     return (
         f'<tr><td>{name}<td class="quiet">{_text(rule.statement)}'
-        f'<td class="count">{results.tested[rule]:,}<td>{_verdict(results.verdict(rule))}\n'
+        f'<td class="count">{results.checks(rule):,}<td>{_verdict(results.verdict(rule))}\n'
     )
 
 

@@ -80,7 +80,7 @@ def _table(results: Results) -> Table:
         table.add_row(Text("guarantees", "bold"))
     for name, each in GUARANTEES.items():
         word = _styled(results.verdict(each))
-        table.add_row("  " * (not results.basic) + name, f"{results.tested[each]:,}", word)
+        table.add_row("  " * (not results.basic) + name, f"{results.checks(each):,}", word)
     for feature in () if results.basic else FEATURES:
         table.add_row(Text(feature, "bold"), "", _styled(results.feature_verdict(feature)))
         for rule in RULES.values():

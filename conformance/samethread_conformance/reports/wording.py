@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from samethread_conformance.failure import Demand
+from samethread_conformance.generate.probes import NO_REQUESTS
 from samethread_conformance.results import Choice, Exit, Found, Results
 from samethread_conformance.scenario import built_in
 from samethread_conformance.story import duration, printable
+from samethread_model.guarantees.monitors import GUARANTEES
 from samethread_model.rules import FEATURES
 
 
@@ -32,7 +34,7 @@ def conclusion(results: Results) -> str:
         kept, untested = results.guarantees("passed"), results.guarantees("not tested")
         sentences.append(
             f"{'No new failure' if known else 'Conforming'}: {results.subject} kept "
-            f"{counted(len(kept), 'guarantee')} at the level basic."
+            f"{len(kept)} of the {len(GUARANTEES)} guarantees at the level basic."
             + f" Not tested: {_names(untested)}."
             * bool(untested)
         )
@@ -112,6 +114,10 @@ def untested(results: Results) -> list[tuple[str, str]]:
     elif results.basic and not results.cuts:
         gaps.append(("a power cut at every write", "Report `writes` in each `rest`."))
     if basic := results.basic:
+        if "a record" not in results.seen:
+            gaps.append(("slots that are lost in a crash", "Show `records`, if it keeps any."))
+        if any(each.moot == NO_REQUESTS for each in results.choices):
+            gaps.append(('"run now"', "Pass the request on, if it has such a command."))
         kinds = [kind for kind in ("cron", "every", "once") if kind not in basic.schedules]
         gaps += [
             (f"`{kind}` schedules", "Add it to `schedules`, if it has them.") for kind in kinds
@@ -128,7 +134,7 @@ def account(found: Found, subject: Sequence[str]) -> str:
 def provenance(found: Found, subject: Sequence[str]) -> str:
     source = f"Found by {found.scenario.name}" if found.scenario else "Found by search"
     if found.failure.symptom:
-        source = f"This fault is {found.failure.name}"
+        source = "\n".join([*found.hints, f"This fault is {found.failure.name}"])
     again = command(found, subject)
     return f"{source}. To see it again:\n  {again}" if again else f"{source}."
 

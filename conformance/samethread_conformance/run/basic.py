@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 
-from attrs import fields_dict
+from attrs import evolve, fields_dict
 from hypothesis.database import DirectoryBasedExampleDatabase
 
 from samethread_conformance.bench import Bench
@@ -12,6 +12,7 @@ from samethread_conformance.failure import Failure
 from samethread_conformance.generate import cuts
 from samethread_conformance.generate.machine import search, themes
 from samethread_conformance.generate.probes import Moot, Prober
+from samethread_conformance.player import Player
 from samethread_conformance.results import Choice, Found, Results
 from samethread_conformance.shrink import shrink
 from samethread_conformance.subject import AdapterError
@@ -101,5 +102,22 @@ def _report(bench: Bench, results: Results, failure: Failure) -> Failure | None:
     for key, found in list(results.failures.items()):
         if shrunk.signature < found.failure.signature:
             del results.failures[key]
-    results.add(Found(shrunk, shrunk=True))
+    results.add(Found(shrunk, shrunk=True, hints=tuple(_hints(bench, results, shrunk))))
     return shrunk
+
+
+def _hints(bench: Bench, results: Results, failure: Failure) -> Iterator[str]:
+    if "cron-days" in failure.signature:
+        yield "In a cron line 0 is Sunday, and if both day fields are restricted either may match."
+    judged = bench.policy or Policy()
+    for choice in results.choices:
+        if choice.value != choice.judged:
+            bench.policy = evolve(judged, **{choice.name: choice.value})
+            if not bench.attempt(partial(_play, failure.trace), counted=False):
+                yield f'If this is intended, declare the policy "{choice.name}": "{choice.value}".'
+    bench.policy = judged
+
+
+def _play(trace: Trace, player: Player) -> None:
+    for event in trace.events:
+        player.play(event)

@@ -3,7 +3,16 @@
 It needs nothing but the standard library and a POSIX system.
 """
 
-from samethread_adapter.life import Failed, ask, ask_async, every, tell, tell_async, writes
+from samethread_adapter.life import (
+    Failed,
+    ask,
+    ask_async,
+    every,
+    fake_datetime,
+    tell,
+    tell_async,
+    writes,
+)
 from samethread_adapter.server import serve, stay_offline
 
 __all__ = [
@@ -11,6 +20,7 @@ __all__ = [
     "ask",
     "ask_async",
     "every",
+    "fake_datetime",
     "serve",
     "stay_offline",
     "tell",

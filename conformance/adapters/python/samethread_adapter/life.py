@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import datetime, tzinfo
 from functools import partial, wraps
 from itertools import count
 from pathlib import Path
@@ -73,6 +74,9 @@ class _Life:
         return None
 
     def reply(self, wrapper: Any, message: Any) -> None:
+        # A worker races with its submitter. A write that is lost is at its worst if it came last,
+        # and one that is kept if it came first.
+        self.turns.eager = bool(self.cut and not self.cut["saved"])
         self.writes, command = 0, self.deliver(wrapper, message)
         self.settle()
         # "Run now" may return only when the run is over. What is not refused by now is accepted.
@@ -130,6 +134,23 @@ def writes(owner: object, name: str) -> None:
         return result
 
     setattr(owner, name, counted)
+
+
+def fake_datetime(*modules: Any) -> None:
+    """In these modules, which did `from datetime import datetime`, `now` reads the fake clock."""
+    for module in modules:
+        module.datetime = _Datetime
+
+
+class _AnyDatetime(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, datetime)
+
+
+class _Datetime(datetime, metaclass=_AnyDatetime):
+    @classmethod
+    def now(cls, tz: tzinfo | None = None) -> Any:
+        return datetime.fromtimestamp(time.time(), tz)
 
 
 def every(seconds: float, tick: Callable[[], Any]) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from typing import IO, Any
 
 _out: list[IO[str]] = []
@@ -19,5 +18,6 @@ def say(type: str, **fields: Any) -> None:
 
 
 def hear() -> Any:
-    """None once the kit has gone."""
-    return json.loads(sys.stdin.buffer.readline() or "null")
+    """None once the kit has gone. There is no buffer, of which each fork would have a copy."""
+    with open(0, "rb", buffering=0, closefd=False) as stdin:
+        return json.loads(stdin.readline() or "null")

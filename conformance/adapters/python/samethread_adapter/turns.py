@@ -30,42 +30,59 @@ class Loop(asyncio.SelectorEventLoop):
         return True
 
 
+class _Turn:
+    """A thread's leave to run until it next waits for the kit, or ends."""
+
+    def __init__(self) -> None:
+        self.begun, self.over = threading.Event(), threading.Event()
+
+    def give(self, patience: float | None = None) -> None:
+        self.begun.set()
+        self.over.wait(patience)
+
+
 class Turns:
     def __init__(self) -> None:
         self.loop = Loop()
         asyncio.set_event_loop(self.loop)
-        self._waiting: deque[threading.Event] = deque()
-        """Threads that can go on."""
-        self._paused = threading.Semaphore(0)
+        self.eager = False
+        """Whether a pool's work begins at once, and not when its submitter has finished."""
+        self._waiting: deque[_Turn] = deque()
+        self._own = threading.local()
         self._busy: Counter[ThreadPoolExecutor] = Counter()
         self._queued: list[tuple[ThreadPoolExecutor, Callable[[], None]]] = []
 
     def settle(self) -> None:
         while self._waiting or self.loop.turn():
             if self._waiting:
-                self._waiting.popleft().set()
-                self._paused.acquire()
+                self._waiting.popleft().give()
 
-    def start(self, work: Callable[[], Any]) -> Future[Any]:
+    def start(self, work: Callable[[], Any], at_once: bool = False) -> Future[Any]:
         """On a thread of its own, when its turn comes."""
-        future, go = Future[Any](), threading.Event()
+        future, turn = Future[Any](), _Turn()
 
         def run() -> None:
-            go.wait()
+            self._take(turn)
             _fulfil(future, work)
-            self._paused.release()
+            self._own.turn.over.set()
 
-        self._waiting.append(go)
+        self._waiting.append(turn)
         threading.Thread(target=run, daemon=True).start()
+        if at_once:
+            turn.give(patience=1)  # It may need a lock that its submitter holds.
         return future
 
     def wait(self, future: Future[Any]) -> Any:
         """From such a thread: give up the turn until the future is done."""
-        go = threading.Event()
-        future.add_done_callback(lambda _: self._waiting.append(go))
-        self._paused.release()
-        go.wait()
+        turn = _Turn()
+        future.add_done_callback(lambda _: self._waiting.append(turn))
+        self._own.turn.over.set()
+        self._take(turn)
         return future.result()
+
+    def _take(self, turn: _Turn) -> None:
+        turn.begun.wait()
+        self._own.turn = turn
 
     def submit(self, pool: ThreadPoolExecutor, work: Callable[[], Any]) -> Future[Any]:
         """What the pool would do, but taking turns."""
@@ -82,10 +99,10 @@ class Turns:
 
     def _fill(self) -> None:
         for pool, run in list(self._queued):
-            if self._busy[pool] < pool._max_workers:
+            if self._busy[pool] < pool._max_workers and (pool, run) in self._queued:
                 self._queued.remove((pool, run))
                 self._busy[pool] += 1
-                self.start(run)
+                self.start(run, self.eager)
 
 
 def _fulfil(future: Future[Any], work: Callable[[], Any]) -> None:
