@@ -198,6 +198,10 @@ class Moment:
             return fits and slot <= self.fact.at and bool(self.credit.slots)
         return bool(self.credit)
 
+    def user_chose(self, key: str | None) -> bool:
+        """They may have chosen any conversation in an edit that was cut off."""
+        return self.task.schedule is None or (self.place.chosen and key == self.place.key)
+
     @property
     def off_grid(self) -> bool:
         return isinstance(self.task.schedule, Every) and self.policy.interval != "grid"

@@ -81,7 +81,7 @@ def one_conversation(now: Moment, fact: h.Prompted) -> Checks:
     if now.policy.conversation == "kept":
         if place.key:
             yield key == place.key or place.lapsed, "changed"
-        if key and not (place.chosen and key == place.key):
+        if key and not now.user_chose(key):
             yield not any(other.holds(key) for other in now.neighbours), "shared"
 
 

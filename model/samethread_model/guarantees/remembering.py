@@ -193,7 +193,7 @@ def _gone(memory: Memory) -> Memory:
 def _prompted(now: Moment, fact: h.Prompted) -> Memory:
     place, display, key = now.place, now.display, fact.conversation
     if key != place.key or place.lapsed:
-        place = place._replace(key=key, chosen=place.chosen and key == place.key, lapsed=False)
+        place = place._replace(key=key, chosen=now.user_chose(key), lapsed=False)
     return now.memory._replace(
         place=place,
         work=now.work._replace(live=now.work.live | {fact.prompt}, unrecorded=True),
@@ -286,11 +286,11 @@ def _notified(now: Moment, fact: h.Notified) -> Memory:
     memory, display = now.memory, now.display
     if fact.outcome == "missed":
         memory = _let_off(memory, fact.at, now.policy)
-    if not (fact.taken and fact.record and now.task.notifies):
-        return memory
-    if fact.record in display.untold:
-        return memory._replace(display=display._replace(untold=display.untold - {fact.record}))
-    return memory._replace(display=display._replace(told=(*display.told[-RECENT:], fact.record)))
+    if fact.taken and fact.record in display.untold:
+        display = display._replace(untold=display.untold - {fact.record})
+    elif fact.taken and fact.record and now.task.notifies:
+        display = display._replace(told=(*display.told[-RECENT:], fact.record))
+    return memory._replace(display=display)
 
 
 def _rested(now: Moment) -> Memory:
