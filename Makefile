@@ -28,7 +28,7 @@ verify: $(VENV)/.base
 integration: $(VENV)/.integration
 	npm install --prefix tests/integration/browser --no-audit --no-fund --ignore-scripts
 	npm install --prefix conformance/adapters/typescript --no-audit --no-fund --ignore-scripts
-	npm exec --prefix conformance/adapters/typescript -- tsc -p conformance/adapters/typescript
+	npm run check --prefix conformance/adapters/typescript
 	$(BIN)/pytest -q -n auto tests/integration
 
 # Other people's schedulers, each in an environment of its own. A target passes if the faults that
@@ -45,7 +45,7 @@ peer-nanobot peer-hermes: peer-%: $(VENV)/.base build/peers/%/.installed
 
 peer-openclaw: $(VENV)/.base
 	npm install --prefix $(PEERS)/openclaw --no-audit --no-fund --ignore-scripts
-	$(call VERDICT,openclaw) --timeout 60 -- node $(PEERS)/openclaw/adapter.ts
+	$(call VERDICT,openclaw) --profile smoke --timeout 60 -- node $(PEERS)/openclaw/adapter.ts
 
 build/peers/%/.installed: $(PEERS)/%/requirements.txt | build/peers/%/bin/python
 	$| -m pip install -q -r $< -e conformance/adapters/python

@@ -59,7 +59,7 @@ def _names(flag: str, help: str) -> Callable[[Any], Any]:
 @click.command()
 @click.option(
     "--profile",
-    metavar="quick|ci|soak",
+    metavar="smoke|quick|ci|soak",
     default="quick",
     help="How long the state machine searches.  [default: quick]",
 )

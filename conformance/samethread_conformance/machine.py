@@ -32,7 +32,12 @@ class Profile:
     """At most, in one example."""
 
 
-PROFILES = {"quick": Profile(400, 12), "ci": Profile(2000, 16), "soak": Profile(20_000, 30)}
+PROFILES = {
+    "smoke": Profile(40, 8),
+    "quick": Profile(400, 12),
+    "ci": Profile(2000, 16),
+    "soak": Profile(20_000, 30),
+}
 HYPOTHESIS_SHRINKS = 10
 """How many examples Hypothesis gets for shrinking episodes, before single events are shrunk."""
 

@@ -14,7 +14,7 @@ HERE = Path(__file__).parent
 
 @pytest.fixture
 def verdict(monkeypatch):
-    monkeypatch.setitem(basic.ROUNDS, "quick", 1)
+    monkeypatch.setitem(basic.EXAMPLES, "quick", 10)
     monkeypatch.setenv("PYTHONPATH", str(HERE.parents[1] / "conformance" / "adapters" / "python"))
     command = sys.executable, str(HERE / "threaded.py")
     return lambda *flags: run_suite(partial(StdioSubject, (*command, *flags)), Plan(seed=1))

@@ -95,6 +95,36 @@ CASES = {
         {},
         [],
     ),
+    "left out, and caught up after a restart": (
+        [
+            *DURING,
+            h.Rested(NINE + DAY + 60),
+            *restart(NINE + DAY + 60),
+            prompt(NINE + DAY + 61, "p2"),
+        ],
+        {"during_run": "skip"},
+        [],
+    ),
+    "left out, and run long after a restart": (
+        [
+            *DURING,
+            h.Rested(NINE + DAY + 60),
+            *restart(NINE + 38 * HOUR),
+            prompt(NINE + 39 * HOUR, "p2"),
+        ],
+        {"during_run": "skip"},
+        ["extra"],
+    ),
+    "back on its grid after a failure": (
+        [
+            *added(Every(60)),
+            prompt(NINE),
+            h.Replied(NINE + 600, "a", "p1", "failed"),
+            h.Rested(NINE + HOUR),
+        ],
+        {"interval": "from-start"},
+        [],
+    ),
     "dropped": ([*added(), h.Rested(NINE + 60)], {}, ["lost"]),
     "still busy": ([*added(), h.Rested(NINE + 60, pending=True)], {}, []),
     "declared delay": ([*added(), h.Rested(NINE + 60)], {"delay": 120}, []),

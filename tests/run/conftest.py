@@ -8,4 +8,4 @@ __all__ = ["spec"]
 
 @pytest.fixture
 def one_round(monkeypatch):
-    monkeypatch.setitem(basic.ROUNDS, "quick", 1)
+    monkeypatch.setitem(basic.EXAMPLES, "quick", 10)

@@ -22,7 +22,7 @@ from samethread_conformance import Plan, run_suite
 from samethread_conformance.bench import Bench
 from samethread_conformance.generate.probes import Prober
 from samethread_conformance.reports.wording import conclusion, untested
-from samethread_conformance.run.basic import ROUNDS
+from samethread_conformance.run.basic import EXAMPLES
 from samethread_conformance.stdio import wire
 from samethread_model.guarantees.monitors import GUARANTEES
 from samethread_model.policies import AICLAW, Policy
@@ -64,7 +64,7 @@ SEVERAL = "--subject", f"{__name__}:several"
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(ROUNDS, "quick", 1)
+        patch.setitem(EXAMPLES, "quick", 10)
         return run_suite(several, Plan(seed=1, database=tmp_path_factory.mktemp("examples")))
 
 

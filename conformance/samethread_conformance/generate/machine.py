@@ -119,6 +119,9 @@ class BasicMachine(RuleBasedStateMachine):
         self.act(
             *(partial(driver.add, *each) for each in zip(TASKS, setting.schedules, strict=False))
         )
+        # Hypothesis switches rules off at random, and a one-off task has only this one slot.
+        if "crash" in self.theme.disturbances and not data.draw(st.booleans()):
+            self.scheduler_crashes(None, data.draw(_lateness))
 
     def to_slot(self) -> None:
         if slot := self.driver.next_slot():

@@ -23,10 +23,13 @@ from samethread_model.world import Basic
 Progress = Callable[[str, int, int], object]
 """Is told the stage, and how much of how much is done."""
 
-ROUNDS = {"quick": 2, "ci": 10, "soak": 100}
-EXAMPLES, STEPS = 10, 6
-"""For each theme in a round, and at most in each example."""
-SHRINKS = 250
+EXAMPLES = {"smoke": 4, "quick": 20, "ci": 100, "soak": 1000}
+"""For each theme."""
+ROUND = 10
+"""Examples in a row of one theme. Beyond ten, Hypothesis spends most on near copies of one."""
+STEPS = 6
+SHRINKS = 12
+"""Replays for a fault, for each example of a theme. A replay may start several processes."""
 _SHELF = b"basic"
 
 
@@ -62,7 +65,6 @@ def _explore(bench: Bench, terms: Basic, results: Results, progress: Progress) -
 
     def done(trace: Trace, failure: Failure | None) -> None:
         results.examples += 1
-        progress("State machine", results.examples, len(turns) * EXAMPLES)
         failures.append(failure) if failure else writes.learn(trace)
 
     def report(failure: Failure | None) -> None:
@@ -71,9 +73,11 @@ def _explore(bench: Bench, terms: Basic, results: Results, progress: Progress) -
 
     for failure in _remembered(bench, database) if database else ():
         report(failure)
-    turns = list(product(range(ROUNDS[plan.profile]), enumerate(themes(terms))))
-    for round, (number, theme) in turns:
-        search(bench, theme, EXAMPLES, STEPS, f"{plan.seed} {round} {number}", done)
+    examples = EXAMPLES[plan.profile]
+    turns = list(product(range(0, examples, ROUND), themes(terms)))
+    for turn, (_, theme) in enumerate(turns):
+        progress("State machine", turn, len(turns))
+        search(bench, theme, min(examples, ROUND), STEPS, f"{plan.seed} {turn}", done)
         for failure in sorted(
             failures, key=lambda each: (len(each.signature), len(each.trace.steps))
         ):
@@ -98,7 +102,7 @@ def _report(bench: Bench, results: Results, failure: Failure) -> Failure | None:
     """Shrink and keep a failure, unless a fault that has been found explains it."""
     if any(each.failure.signature <= failure.signature for each in results.failures.values()):
         return None
-    shrunk = shrink(bench, failure, SHRINKS)
+    shrunk = shrink(bench, failure, SHRINKS * EXAMPLES[results.plan.profile])
     for key, found in list(results.failures.items()):
         if shrunk.signature < found.failure.signature:
             del results.failures[key]

@@ -20,6 +20,8 @@ class Credit(NamedTuple):
     """The last slot to have been credited."""
     ran: int | None = None
     """The name of the last slot that is known to have run. It does not count a second time."""
+    unrun: bool = False
+    """Whether `newest` may have had no prompt. If it was left out, a restart may still catch it up."""
     held: bool = False
     """Whether a crash came before its prompt. It may then run late, as when a lease ends."""
     paused: bool = False
@@ -43,7 +45,9 @@ class Credit(NamedTuple):
             return self
         counts = ((each.slots + len(new), each.requests) for each in self.balances)
         balances = _best((slots if queues else min(slots, 2), asked) for slots, asked in counts)
-        return self._replace(balances=balances, newest=new[-1], held=False, paused=False)
+        return self._replace(
+            balances=balances, newest=new[-1], unrun=True, held=False, paused=False
+        )
 
     def with_request(self, most: float) -> Self:
         """At most so many requests count while they wait together."""
@@ -63,7 +67,9 @@ class Credit(NamedTuple):
         if named is None and self.newest and self.slots == 1 and not (for_request or self.returned):
             named = self.newest.name
         ran = self.ran if named is None else named
-        return self._replace(balances=_best(for_slot + for_request), ran=ran)
+        return self._replace(
+            balances=_best(for_slot + for_request), ran=ran, unrun=self.unrun and bool(for_request)
+        )
 
 
 def _best(readings: Iterable[tuple[int, int]]) -> frozenset[Balance]:

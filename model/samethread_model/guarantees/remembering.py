@@ -216,8 +216,10 @@ def _replied(now: Moment, fact: h.Replied) -> Memory:
         settles=max(work.settles, fact.at + (policy.delay or 0)),
         backs_off=0 if work.backs_off == inf else work.backs_off,
     )
-    if policy.interval == "from-end" or memory.due <= fact.at:
-        memory = memory.with_due(fact.at, policy, memory.exact and memory.due > fact.at)
+    # After trouble, an interval may also go back to its first grid.
+    usual = memory.due > fact.at and fact.result == "ok" and not work.failures
+    if policy.interval == "from-end" or not usual:
+        memory = memory.with_due(fact.at, policy, memory.exact and usual)
     if fact.result != "ok":
         return _failed(memory._replace(work=work), fact.at, policy)
     return memory._replace(work=work, display=now.display.with_success(fact.text))
@@ -341,7 +343,9 @@ def _crashed(now: Moment) -> Memory:
 
 def _started(now: Moment) -> Memory:
     memory, policy, at = now.memory, now.policy, now.fact.at
-    settles = at + (policy.start_delay or 0)
+    settles, credit = at + (policy.start_delay or 0), now.credit
+    if credit.unrun and credit.newest and not credit.slots:
+        memory = _credited(memory._replace(up=False), [credit.newest], now.fact, policy)
     if now.work.interrupted:
         failed = _failed(memory, settles, policy)  # Some schedulers count it as a failure.
         memory = failed._replace(debt=memory.debt).with_due(settles, policy)
