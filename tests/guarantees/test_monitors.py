@@ -125,6 +125,17 @@ CASES = {
         {"interval": "from-start"},
         [],
     ),
+    "an interval's slot during a run that is cut off": (
+        [
+            *added(Every(60)),
+            prompt(NINE),
+            h.Jumped(NINE + HOUR),
+            *restart(NINE + HOUR),
+            h.Rested(NINE + HOUR + 61),
+        ],
+        {"interval": "from-end", "during_run": "skip"},
+        [],
+    ),
     "dropped": ([*added(), h.Rested(NINE + 60)], {}, ["lost"]),
     "still busy": ([*added(), h.Rested(NINE + 60, pending=True)], {}, []),
     "declared delay": ([*added(), h.Rested(NINE + 60)], {"delay": 120}, []),

@@ -21,7 +21,7 @@ class Credit(NamedTuple):
     ran: int | None = None
     """The name of the last slot that is known to have run. It does not count a second time."""
     unrun: bool = False
-    """Whether `newest` may have had no prompt. If it was left out, a restart may still catch it up."""
+    """Whether `newest` may have had no prompt, so that a restart may still catch it up."""
     held: bool = False
     """Whether a crash came before its prompt. It may then run late, as when a lease ends."""
     paused: bool = False

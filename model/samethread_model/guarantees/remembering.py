@@ -61,9 +61,9 @@ def _charged(memory: Memory, come: list[Slot], fact: h.Fact, policy: Policy) -> 
     work, choices = memory.work, _catch_ups(memory, fact, policy)
     owed = [slot.at for slot in come if slot.owed and slot.at > memory.reached]
     schedule, doubt = memory.task.schedule, 0
-    if isinstance(schedule, Every) and memory.due <= fact.at and not work.live:
+    if isinstance(schedule, Every) and memory.due <= fact.at:
         doubt = 0 if memory.exact else schedule.minutes * MINUTE
-        owed, memory = [int(memory.due)], memory.with_due(fact.at, policy)
+        owed, memory = [] if work.live else [int(memory.due)], memory.with_due(fact.at, policy)
     busy = work.live or work.unrecorded or memory.display.running
     skips = busy and memory.up and policy.during_run in ("skip", None)
     if skips or not memory.task.enabled or (owed and owed[0] <= work.backs_off):
@@ -216,10 +216,10 @@ def _replied(now: Moment, fact: h.Replied) -> Memory:
         settles=max(work.settles, fact.at + (policy.delay or 0)),
         backs_off=0 if work.backs_off == inf else work.backs_off,
     )
-    # After trouble, an interval may also go back to its first grid.
-    usual = memory.due > fact.at and fact.result == "ok" and not work.failures
+    # After trouble or a slot that was left out, an interval may also go back to its first grid.
+    usual = memory.exact and fact.result == "ok" and not work.failures
     if policy.interval == "from-end" or not usual:
-        memory = memory.with_due(fact.at, policy, memory.exact and usual)
+        memory = memory.with_due(fact.at, policy, usual)
     if fact.result != "ok":
         return _failed(memory._replace(work=work), fact.at, policy)
     return memory._replace(work=work, display=now.display.with_success(fact.text))
