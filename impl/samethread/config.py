@@ -51,6 +51,7 @@ class Model:
     history_chars: int = 48_000
     moved: frozendict[str, str] = frozendict()
     """For an earlier `base_url`, the one to which its conversations may be sent."""
+    headers: frozendict[str, str] = field(default=frozendict(), repr=False)
 
     def key(self) -> str | None:
         return os.environ.get(self.api_key_env) if self.api_key_env else self.api_key
@@ -85,6 +86,7 @@ class Config:
     def redact(self, text: str) -> str:
         """The text without the key, notice URLs, servers' variables, or secrets in commands."""
         secrets = [self.model.key() or "", *self.notices.urls, *_secrets_in(self.notices.command)]
+        secrets += self.model.headers.values()
         for server in self.servers:
             secrets += [value for value in server.env.values() if not _is_path(value)]
             secrets += _secrets_in(server.command)
@@ -166,6 +168,12 @@ class _Table:
             raise self.error(key, f"must be {described}")
         return tuple(values)
 
+    def named_texts(self, key: str) -> frozendict[str, str]:
+        table = self.table(key)
+        return frozendict(
+            {name: table.get(name, str, "text in quotes") or "" for name in table.values}
+        )
+
     def address(self, key: str, text: str | None) -> str:
         """A server's address, in one spelling."""
         # HTTP libraries log addresses, so one must hold no secret.
@@ -213,7 +221,14 @@ def _model(root: _Table) -> Model:
     if variable and not variable.isidentifier():
         raise table.error("api_key_env", "must be the name of an environment variable")
     history = table.count("history_chars") or Model().history_chars
-    return Model(table.text("name"), url, key, variable, table.count("max_tokens"), history, moved)
+    headers = table.named_texts("headers")
+    for name, value in headers.items():
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", name) or not re.fullmatch(
+            r"[!-~]+( +[!-~]+)*", value
+        ):
+            raise table.error("headers", "has a name or a value that HTTP does not allow")
+    most = table.count("max_tokens")
+    return Model(table.text("name"), url, key, variable, most, history, moved, headers)
 
 
 def _server(servers: _Table, name: str) -> Server:
@@ -223,6 +238,4 @@ def _server(servers: _Table, name: str) -> Server:
     table = servers.table(name, "command", "env", "allow")
     if not (command := table.texts("command")):
         raise table.error("command", 'is missing; give one such as ["program", "argument"]')
-    env = table.table("env")
-    variables = {key: env.get(key, str, "text in quotes") or "" for key in env.values}
-    return Server(name, command, frozendict(variables), table.texts("allow"))
+    return Server(name, command, table.named_texts("env"), table.texts("allow"))

@@ -43,6 +43,7 @@ def test_the_manuals_example_also_as_windows_saves_it(tmp_path):
         ('[model]\nbase_url = "http://me:SECRET@localhost"', "'model.base_url' must be"),
         ('[model.moved]\n"http://me:SECRET@a" = "http://b"', "'model.moved' must be an http"),
         ('[model.moved]\n"http://a" = true', "'model.moved' must be an http"),
+        ('[model.headers]\nX-Key = "SECRET\\n"', "'model.headers' has a name or a value"),
         ("[model]\nmax_tokens = true", "'model.max_tokens' must be a whole number"),
         ("[model]\nhistory_chars = 0", "'model.history_chars' must be 1 or more"),
         ('[tools]\napproval = "SECRET"', "'tools.approval' must be one of"),

@@ -190,3 +190,20 @@ async def test_a_model_that_never_stops_calling_tools_fails(rig):
     async with rig.driving() as driver:
         done = await driver.run("go")
     assert not done.ok and "after 50 requests" in done.text and len(done.warnings) == 1
+
+
+@pytest.mark.parametrize("reason", ["content_filter", "error", "abort", "guardrail_intervened"])
+@on_a_loop
+async def test_an_answer_that_the_server_broke_off_is_no_success(rig, reason):
+    rig.server.script(Reply("All is", finish=reason))
+    async with rig.driving() as driver:
+        done = await driver.run("go")
+    assert not done.ok and reason in done.text
+
+
+@pytest.mark.parametrize("reason", ["eos_token", "STOP"])
+@on_a_loop
+async def test_a_whole_answer_may_end_in_the_servers_own_word(rig, reason):
+    rig.server.script(Reply("All is well.", finish=reason))
+    async with rig.driving() as driver:
+        assert (await driver.run("go")).ok

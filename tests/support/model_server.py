@@ -34,6 +34,8 @@ class Reply:
     """The stream ends before whatever marks the answer as final."""
     finish: str = "stop"
     """Why a chat completion without calls ended."""
+    headers: dict = field(default_factory=dict)
+    """Sent with an error."""
     reached: threading.Event = field(default_factory=threading.Event)
     gate: threading.Event | None = None
 
@@ -157,7 +159,7 @@ class ModelServer:
         return self.script(Reply(text, gate=self._gates[-1]))
 
     def respond(self, request):
-        """Status, content type and body."""
+        """Status, content type and body, and after them any headers as pairs."""
         if request.path.partition("?")[0] != self.wire.path:
             return 404, "application/json", "{}"
         reply = Reply("aside")
@@ -168,7 +170,8 @@ class ModelServer:
         if reply.gate:
             reply.gate.wait()
         if reply.status != 200:
-            return reply.status, "application/json", json.dumps(self.wire.error(reply))
+            body = json.dumps(self.wire.error(reply))
+            return reply.status, "application/json", body, *reply.headers.items()
         return 200, *self.wire.encode(reply, request)
 
 
@@ -176,12 +179,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        status, kind, text = self.server.model.respond(Request(self.path, headers, body))
+        status, kind, text, *more = self.server.model.respond(Request(self.path, headers, body))
         data = text.encode()
         with suppress(ConnectionError):  # An interrupted or killed client has gone.
             self.send_response(status)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(data)))
+            for name, value in more:
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(data)
 

@@ -3,7 +3,6 @@
 from contextlib import AsyncExitStack
 
 import pydantic_ai
-from openai import AsyncOpenAI
 from pydantic_ai import (
     Agent,
     ModelMessage,
@@ -23,11 +22,10 @@ from pydantic_ai.exceptions import (
     UsageLimitExceeded,
 )
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.models.wrapper import WrapperModel
-from pydantic_ai.providers.openai import OpenAIProvider
 
 from samethread.agents import report
+from samethread.agents.local.endpoint import Client, Endpoint, whole
 from samethread.agents.local.exchange import Answer, Exchange
 from samethread.agents.local.records import Turn
 from samethread.agents.local.tools import toolsets
@@ -57,13 +55,8 @@ async def answer(exchange: Exchange) -> Answer:
 async def _converse(exchange: Exchange) -> Answer:
     settings = exchange.config.model
     async with AsyncExitStack() as stack:
-        # Without a key of ours, the client would send this server the environment's OpenAI key.
-        client = AsyncOpenAI(base_url=settings.base_url, api_key=settings.key() or "none")
-        await stack.enter_async_context(client)
-        provider = OpenAIProvider(openai_client=client)
-        model = Remembering(
-            OpenAIChatModel(exchange.conversation.model, provider=provider), exchange
-        )
+        client = await stack.enter_async_context(Client(settings))
+        model = Remembering(Endpoint(client, exchange), exchange)
         limit = ModelSettings(max_tokens=settings.max_tokens) if settings.max_tokens else None
         agent = Agent(model, model_settings=limit)
         tools = await toolsets(exchange, stack)
@@ -121,9 +114,8 @@ class Remembering(WrapperModel):
                 if not (self.past and _too_long(error)):
                     raise
             else:
-                self.exchange.answered(response.usage.input_tokens, response.usage.output_tokens)
                 if not (self.past and self._ran_out_of_window(response)):
-                    return _whole(response)
+                    return whole(response)
             self.past = self.past[(len(self.past) + 1) // 2 :]
 
     def _ran_out_of_window(self, response: ModelResponse) -> bool:
@@ -136,16 +128,6 @@ def _too_long(error: ModelHTTPError) -> bool:
     # The library does not know llama.cpp's wording. A wrong guess costs a few refused requests.
     worded = error.status_code == 400 and "context" in str(error.body).lower()
     return worded or isinstance(error, ModelContextWindowExceededError)
-
-
-def _whole(response: ModelResponse) -> ModelResponse:
-    if response.finish_reason == "length":
-        raise Failed("the model's answer was cut off at its token limit")
-    # The library makes up a reason where the server gave none.
-    finished = "finish_reason" in (response.provider_details or {})
-    if not finished or not (response.tool_calls or (response.text or "").strip()):
-        raise Failed("the model stopped without a final answer")
-    return response
 
 
 def _messages(turn: Turn) -> list[ModelMessage]:

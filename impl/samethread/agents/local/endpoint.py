@@ -1,0 +1,112 @@
+"""The model's server: what it is sent, how long it is waited for, and which answers are whole."""
+
+import re
+from asyncio import sleep
+from time import monotonic
+from typing import override
+from urllib.parse import urlsplit
+
+from openai import APIStatusError, AsyncOpenAI, DefaultAsyncHttpxClient, Omit, Timeout
+from pydantic_ai import ModelMessage, ModelResponse, ModelSettings
+from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError, ModelQuotaExceededError
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.wrapper import WrapperModel
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from samethread import config
+from samethread.agents.local.exchange import Exchange
+from samethread.runtime import Failed
+
+PATIENCE, USERS_PATIENCE = 900, 60
+"""Seconds for which a request waits for a busy server, in a scheduled turn and in the user's."""
+LONGEST_PAUSE = 30
+BUSY = (429, 502, 503, 504, 529)
+FINISHED = re.compile(
+    r"(?i)stop(_sequence)?|eos(_token)?|end(_turn)?|completed?|tool_(calls?|use)|function_call"
+)
+"""How servers say that an answer is whole. They have many more words for one that is not."""
+
+
+class Client(AsyncOpenAI):
+    """Sends what `config.toml` names, and nothing of the environment's `OPENAI_*` variables."""
+
+    def __init__(self, settings: config.Model) -> None:
+        host = urlsplit(settings.base_url or "").hostname or ""
+        here = re.fullmatch(r"localhost|127\.[\d.]+|::1", host)
+        super().__init__(
+            base_url=settings.base_url,
+            api_key=settings.key() or "none",
+            # A slow model may take as long as its task's timeout allows.
+            timeout=Timeout(None, connect=10),
+            # A redirect or a proxy would show the conversation to somebody else.
+            http_client=DefaultAsyncHttpxClient(
+                follow_redirects=False,
+                mounts={"all://": None, "http://": None, "https://": None} if here else None,
+            ),
+        )
+        self._named = settings.headers
+
+    @property
+    @override
+    def default_headers(self) -> dict[str, str | Omit]:
+        json = "application/json"
+        return {"Accept": json, "Content-Type": json, **self.auth_headers, **self._named}
+
+
+class Endpoint(WrapperModel):
+    """Waits for a busy server beyond the client's two quick retries, and counts the tokens."""
+
+    def __init__(self, client: Client, exchange: Exchange) -> None:
+        provider = OpenAIProvider(openai_client=client)
+        super().__init__(OpenAIChatModel(exchange.conversation.model, provider=provider))
+        self.exchange = exchange
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        deadline, pause = monotonic() + (PATIENCE if self.exchange.job else USERS_PATIENCE), 1
+        while True:
+            try:
+                response = await super().request(messages, model_settings, model_request_parameters)
+            except ModelAPIError as error:
+                cause = error.__cause__
+                if isinstance(cause, APIStatusError) and cause.response.has_redirect_location:
+                    moved = cause.response.headers["location"]
+                    raise Failed(f"'model.base_url' redirects to {moved}") from error
+                if not _busy(error):
+                    raise
+                wait = error.retry_after or pause
+                if monotonic() + wait > deadline:
+                    raise Failed(
+                        f"the server is busy for another {wait:,.0f} seconds: {error}"
+                    ) from error
+                await sleep(wait)
+                pause = min(2 * pause, LONGEST_PAUSE)
+            else:
+                self.exchange.answered(response.usage.input_tokens, response.usage.output_tokens)
+                return response
+
+
+def _busy(error: ModelAPIError) -> bool:
+    # No wait helps an empty account, or a request that alone exceeds the tokens for a minute.
+    lasting = isinstance(error, ModelQuotaExceededError) or "too large" in str(error.body).lower()
+    return isinstance(error, ModelHTTPError) and error.status_code in BUSY and not lasting
+
+
+def whole(response: ModelResponse) -> ModelResponse:
+    details = response.provider_details or {}
+    if refusal := details.get("refusal"):
+        raise Failed(f"the model refused: {refusal}")
+    if response.finish_reason == "length":
+        raise Failed("the model's answer was cut off at its token limit")
+    # The library makes up a reason where the server gave none, and drops one that it does not know.
+    reason = details.get("finish_reason")
+    if reason and not FINISHED.fullmatch(reason):
+        raise Failed(f"the server broke off the answer, with the reason {reason!r}")
+    if not reason or not (response.tool_calls or (response.text or "").strip()):
+        raise Failed("the model stopped without a final answer")
+    return response
