@@ -3,6 +3,7 @@
 Errors name keys and never values, and no secret is part of a repr.
 """
 
+import json
 import os
 import re
 import tomllib
@@ -21,12 +22,17 @@ SHORTEST_SECRET = 8
 """Shorter values are flags and placeholders, and hiding them would garble ordinary text."""
 
 _SECRET_NAME = r"(?:key|token|secret|pass(?:word|wd|phrase)?|auth(?:orization)?|credentials?)"
+_SECRET_VARIABLE = re.compile(rf"(?i)(?:{_SECRET_NAME}|cookie|[_-]pwd?|(?<![a-z])pat)s?(?![a-z])")
+_ABOUT_A_SECRET = re.compile(r"(?i)[_-](?:mode|type|method|provider|region|name|user|env|file)$")
+_WORD = re.compile(
+    r"\w{1,3}|\d{1,8}|[A-Z]{1,16}|(?:Ma?c|[A-Z])?[^\W\d_A-Z]{0,20}(?:[A-Z][a-z]{3,20}){0,3}"
+)
 _SECRET_FLAG = re.compile(rf"(?i)-[\w-]*{_SECRET_NAME}")
-_SECRET_PARTS = (
+_NAMED_PARTS = (
     re.compile(rf"(?i){_SECRET_NAME}[\"']?\s*[=:]\s*[\"']?(?:bearer |basic )?([^\s\"'&]+)"),
     re.compile(r"://[^\s/:@]*:([^\s/]+)@"),  # The password in an address.
-    re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z])([\w-]{16,})"),  # A generated token.
 )
+_GENERATED = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z])([\w-]{16,})")
 
 HOW_TO_SET_A_MODEL = """Write in {path}:
 
@@ -84,16 +90,37 @@ class Config:
     notices: Notices = Notices()
 
     def redact(self, text: str) -> str:
-        """The text without the key, notice URLs, servers' variables, or secrets in commands."""
+        """The text without the secrets of these settings, or of our own environment."""
         secrets = [self.model.key() or "", *self.notices.urls, *_secrets_in(self.notices.command)]
-        secrets += self.model.headers.values()
+        for name, value in os.environ.items():
+            # Most of these are none of our business, so only a name's last word counts.
+            if _names_a_secret(f"_{name.rpartition('_')[2]}", value) and name != "PWD":
+                secrets.append(value)
+        secrets += _secrets_among(self.model.headers)
         for server in self.servers:
-            secrets += [value for value in server.env.values() if not _is_path(value)]
-            secrets += _secrets_in(server.command)
+            secrets += _secrets_among(server.env) + _secrets_in(server.command)
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= SHORTEST_SECRET:
-                text = text.replace(secret, "[hidden]")
+                as_json = json.dumps(secret, ensure_ascii=False)[1:-1]
+                text = text.replace(as_json, "[hidden]").replace(secret, "[hidden]")
         return text
+
+
+def _names_a_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_VARIABLE.search(name)) and not (
+        _ABOUT_A_SECRET.search(name) or _is_path(value)
+    )
+
+
+def _secrets_among(variables: frozendict[str, str]) -> list[str]:
+    """Every value but paths and plain words under a harmless name, and the secrets inside it."""
+    found = []
+    for name, value in variables.items():
+        parts = [*pattern.findall(value) for pattern in _NAMED_PARTS]
+        plain = _is_path(value) or all(map(_WORD.fullmatch, re.findall(r"[^\W_]+", value)))
+        if parts or not plain or _names_a_secret(name, value):
+            found += [value, *parts, *_GENERATED.findall(value)]
+    return found
 
 
 def _secrets_in(command: tuple[str, ...]) -> list[str]:
@@ -104,7 +131,7 @@ def _secrets_in(command: tuple[str, ...]) -> list[str]:
             continue
         if _SECRET_FLAG.fullmatch(before) and not argument.startswith("--"):
             found.append(argument)
-        found += [*pattern.findall(argument) for pattern in _SECRET_PARTS]
+        found += [*pattern.findall(argument) for pattern in (*_NAMED_PARTS, _GENERATED)]
     return found
 
 

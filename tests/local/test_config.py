@@ -103,3 +103,34 @@ def test_a_commands_ordinary_arguments_are_not_hidden(tmp_path):
     command += ["--read-only", "--key", str(tmp_path), "postgresql://db.example:5432/production"]
     text = " ".join(command)
     assert load(tmp_path, f"mcp.a.command = {json.dumps(command)}").redact(text) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        ("NODE_ENV", "production", None),
+        ("TZ", "America/Los_Angeles", None),
+        ("AWS_REGION", "eu-central-1", None),
+        ("LANG", "en_US.UTF-8", None),
+        ("GIT_AUTHOR_NAME", "Zo\u00eb McAllister", None),
+        ("AUTH_MODE", "disabled", None),
+        ("API_URL", "http://localhost:3000/api/v2", None),
+        ("MODEL", "claude-haiku-4-5", None),
+        ("PGPASSWORD", "swordfish", "[hidden]"),
+        ("GITHUB_PAT", "swordfish", "[hidden]"),
+        ("API_KEY_PROD", "swordfish", "[hidden]"),
+        ("DATABASE", "postgresql://me:swordfish@db/main", "[hidden]"),
+        ("NOTES", "4a9c0e71b2d8", "[hidden]"),
+        ("NOTES", "xKqPzmWvRtLb", "[hidden]"),
+        ("HOOK", "https://hooks.example/T4a9c0e71b2d85f36", "[hidden]"),
+    ],
+)
+def test_a_servers_tokens_are_hidden_and_its_words_stay(tmp_path, name, value, shown):
+    settings = load(tmp_path, f'mcp.a = {{command = ["a"], env = {{{name} = "{value}"}}}}')
+    assert settings.redact(value) == (shown or value)
+
+
+def test_a_secret_is_hidden_in_part_and_as_json_spells_it(tmp_path):
+    env = """DB = "postgresql://me:swordfish@db/main", PASSWORD = 'open "sesame"'"""
+    settings = load(tmp_path, f'mcp.a = {{command = ["a"], env = {{{env}}}}}')
+    assert settings.redact(json.dumps(["swordfish", 'open "sesame"'])) == '["[hidden]", "[hidden]"]'

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -103,7 +104,7 @@ async def test_a_servers_secret_reaches_no_model_error_store_or_log(rig, capfd):
         rig.with_tools(more='env = {TOKEN = "hunter2-hunter2"}')
         rig.server.call("box_look", {"variable": "TOKEN"})
         first = await driver.run("go")
-        assert "look: [hidden]" in rig.context()
+        assert "look: [hidden]" in rig.context() and "hunter2" not in rig.context()
         rig.with_tools(more='env = {BOX_REFUSES = "hunter2-hunter2"}')
         failed = await driver.run("again", first.conversation)
         rig.with_tools(command=[*TOOL_SERVER, "--token", "hunter2-hunter2"])
@@ -200,3 +201,52 @@ async def test_a_server_that_is_not_installed_is_named(rig):
     async with rig.driving() as driver:
         done = await driver.run("go")
     assert done.text.endswith("did not start: cannot run no-such-server: No such file or directory")
+
+
+@on_a_loop
+async def test_the_services_secrets_reach_no_tool_and_no_model(rig, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "hunter2-hunter2")
+    rig.with_tools()
+    rig.server.call("box_look", {"variable": "MY_TOKEN"})
+    async with rig.driving() as driver:
+        await driver.run("A file says hunter2-hunter2.")
+    assert "look: nothing" in rig.context() and "hunter2" not in rig.context()
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "why"),
+    [
+        ("box_break", {}, "break: nothing"),
+        ("box_refuse", {}, "unknown"),  # A JSON-RPC error.
+        ("box_absent", {}, "Unknown tool"),
+        ("box_draw", {}, "only text"),
+        ("box_die", {}, "closed"),
+        ("read_skill", {"name": "absent"}, "no such skill"),
+        ("read_skill", {}, "name"),
+    ],
+)
+@on_a_loop
+async def test_a_failed_call_is_told_kept_and_warned_of(rig, tool, arguments, why):
+    (rig.folder / "triage").mkdir()
+    (rig.folder / "triage" / "SKILL.md").write_text("Sort the mail.")
+    rig.configure(f'[tools]\nskills = ["."]\n[mcp.box]\ncommand = {json.dumps(TOOL_SERVER)}')
+    for _ in range(3):
+        rig.server.call(tool, arguments)
+    rig.answer("All is well.")
+    async with rig.driving() as driver:
+        done = await driver.run("go")
+        [turn] = driver.runtime.store.turns(done.conversation)
+    assert (done.ok, done.text) == (True, "All is well.")
+    assert f"The tool {tool} " in done.warnings[0] and why in done.warnings[0]
+    assert why in rig.server.requests[1].body["messages"][-1]["content"]
+    assert [(call.tool, bool(call.result)) for call in turn.calls] == [(tool, True)] * 3
+
+
+@on_a_loop
+async def test_a_result_too_long_for_the_model_is_warned_of(rig):
+    server = f'[mcp.box]\ncommand = {json.dumps(TOOL_SERVER)}\nenv = {{TEXT = "{"la " * 200}"}}'
+    rig.configure(f"history_chars = 400\n{server}")
+    rig.server.call("box_look", {"variable": "TEXT"})
+    async with rig.driving() as driver:
+        done = await driver.run("go")
+    assert done.warnings == ("The model saw only 400 of the 606 characters from box_look.",)

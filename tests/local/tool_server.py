@@ -8,7 +8,15 @@ import sys
 import time
 from pathlib import Path
 
-TOOLS = {"look": True, "write": False, "hang": False, "break": True}
+TOOLS = {
+    "look": True,
+    "write": False,
+    "hang": False,
+    "break": True,
+    "refuse": True,
+    "draw": True,
+    "die": True,
+}
 """Each tool, and whether it is marked as read-only."""
 
 
@@ -17,6 +25,12 @@ def call(name, arguments):
         print(name, os.getpid(), file=log)
     if name == "hang":
         time.sleep(120)
+    if name == "die":
+        sys.exit()
+    if name == "refuse":
+        return None
+    if name == "draw":
+        return {"content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}]}
     text = os.environ.get(arguments.get("variable", ""), "nothing")
     return {"content": [{"type": "text", "text": f"{name}: {text}"}], "isError": name == "break"}
 
@@ -29,7 +43,12 @@ def answer(method, params):
         schema = {"type": "object", "properties": {"variable": {"type": "string"}}}
         return {
             "tools": [
-                {"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": reads}}
+                {
+                    "name": name,
+                    "description": os.environ.get("TOKEN", ""),
+                    "inputSchema": schema,
+                    "annotations": {"readOnlyHint": reads},
+                }
                 for name, reads in TOOLS.items()
             ]
         }

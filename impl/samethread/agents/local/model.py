@@ -28,7 +28,7 @@ from samethread.agents import report
 from samethread.agents.local.endpoint import Client, Endpoint, whole
 from samethread.agents.local.exchange import Answer, Exchange
 from samethread.agents.local.records import Turn
-from samethread.agents.local.tools import toolsets
+from samethread.agents.local.tools import record_rejected, toolsets
 from samethread.runtime import Failed
 
 pydantic_ai.BANNER_ENABLED = False  # The banner also asks the internet for new versions.
@@ -58,7 +58,7 @@ async def _converse(exchange: Exchange) -> Answer:
         client = await stack.enter_async_context(Client(settings))
         model = Remembering(Endpoint(client, exchange), exchange)
         limit = ModelSettings(max_tokens=settings.max_tokens) if settings.max_tokens else None
-        agent = Agent(model, model_settings=limit)
+        agent = Agent(model, model_settings=limit, retries={"tools": MAX_REQUESTS})
         tools = await toolsets(exchange, stack)
 
         prompt, work = f"{exchange.prompt}\n\n{ASK_FOR_REPORT}", []
@@ -104,6 +104,7 @@ class Remembering(WrapperModel):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
+        record_rejected(self.exchange, messages)
         while True:
             earlier = [*_messages(turn) for turn in self.past]
             try:

@@ -4,12 +4,13 @@ import json
 import os
 import re
 import tempfile
+import textwrap
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic_ai import RunContext, ToolReturn, ToolReturnPart
+from pydantic_ai import ModelMessage, RunContext, ToolReturn, ToolReturnPart
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, WrapperToolset
 lazy from fastmcp.client.transports import StdioTransport  # A second to import.
@@ -32,6 +33,13 @@ class Guarded(WrapperToolset[object]):
     allowed: frozenset[str] = frozenset()
     read_only: bool = False
 
+    async def get_tools(self, ctx: RunContext[object]) -> dict[str, ToolsetTool[object]]:
+        tools = await super().get_tools(ctx)
+        for tool in tools.values():
+            described = tool.tool_def.description
+            tool.tool_def.description = described and self.exchange.config.redact(described)
+        return tools
+
     async def call_tool(
         self,
         name: str,
@@ -47,12 +55,15 @@ class Guarded(WrapperToolset[object]):
             result = f"Denied: {reason}. Do not try it again."
         else:
             try:
-                result = _as_text(await super().call_tool(name, tool_args, ctx, tool))
-            except ToolFailed as error:
-                result = f"The tool failed: {error.message}"
-        result = redact(result)
+                result = self._as_text(name, await super().call_tool(name, tool_args, ctx, tool))
+            except Exception as error:  # Also one of the protocol, or a server that has died.
+                result = _failed(exchange, name, str(error))
+        result, most = redact(result), exchange.config.model.history_chars
         exchange.store.returned(call, result)
-        return clip(result, exchange.config.model.history_chars)
+        if len(result) > most:
+            seen = f"{most:,} of the {len(result):,} characters"
+            exchange.warnings.append(f"The model saw only {seen} from {name}.")
+        return clip(result, most)
 
     def _refusal(
         self, name: str, arguments: dict[str, Any], tool: ToolsetTool[object]
@@ -68,10 +79,30 @@ class Guarded(WrapperToolset[object]):
             return "it needs approval, and nobody is there to give it"
         return None if self.exchange.approve(name, arguments) else "the user did not approve it"
 
+    def _as_text(self, name: str, result: object) -> str:
+        part = ToolReturnPart("", result.return_value if isinstance(result, ToolReturn) else result)
+        if not part.files:
+            return part.model_response_str()
+        lost = f"The tool {name} returned an image or a file, and only text reaches the model."
+        self.exchange.warnings.append(lost)
+        return f"{part.model_response_str()}\n[{lost}]"
 
-def _as_text(result: object) -> str:
-    value = result.return_value if isinstance(result, ToolReturn) else result
-    return ToolReturnPart("", value).model_response_str()
+
+def _failed(exchange: Exchange, tool: str, why: str) -> str:
+    """Warn the user, and return the call's result."""
+    why = exchange.config.redact(why)
+    exchange.warnings.append(f"The tool {tool} failed: {textwrap.shorten(why, 300)}")
+    return f"The tool failed: {why}"
+
+
+def record_rejected(exchange: Exchange, messages: list[ModelMessage]) -> None:
+    """Save the latest calls that reached no tool: an unknown name, or malformed arguments."""
+    for part in messages[-1].parts:
+        if isinstance(part, ToolReturnPart) and part.outcome == "retried":
+            # Later turns send calls again, and a server would refuse such a name or arguments.
+            tool = re.sub(r"[^A-Za-z0-9_-]", "_", part.tool_name)[:64] or "_"
+            call = exchange.store.calling(exchange.conversation.id, exchange.number, tool, "{}")
+            exchange.store.returned(call, _failed(exchange, tool, part.model_response_str()))
 
 
 async def toolsets(exchange: Exchange, stack: AsyncExitStack) -> list[AbstractToolset[object]]:
@@ -106,7 +137,11 @@ async def _start(
         log_file=log,
     )
     toolset = MCPToolset[object](
-        transport, tool_error_behavior="failed", init_timeout=START_SECONDS, log_handler=_ignore
+        transport,
+        tool_error_behavior="failed",
+        init_timeout=START_SECONDS,
+        read_timeout=None,  # A slow tool may take as long as its task's timeout allows.
+        log_handler=_ignore,
     )
     try:
         return await stack.enter_async_context(toolset)
@@ -136,7 +171,9 @@ def _skills(config: Config) -> dict[str, str]:
 
 def _reader(skills: dict[str, str]) -> FunctionToolset[object]:
     async def read_skill(name: str) -> str:
-        return skills.get(name, f"There is no such skill. There are: {', '.join(skills)}.")
+        if name not in skills:
+            raise ToolFailed(f"There is no such skill. There are: {', '.join(skills)}.")
+        return skills[name]
 
     listing = "\n".join(f"- {name}: {_description(text)}" for name, text in skills.items())
     toolset = FunctionToolset[object]()
