@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from samethread.agents.local import Conversations, local
-from samethread.runtime import Failed, NotEligible
+from samethread.runtime import Busy, Failed, NotEligible
 
 
 @pytest.fixture
@@ -102,3 +102,18 @@ def test_a_damaged_foreign_or_newer_store_is_refused_untouched(store, damage, ca
         with pytest.raises(Failed, match=f"conversations.sqlite3: .*{cause}"):
             act()
     assert store.path.read_bytes() == before
+
+
+def test_deleting_the_lock_files_frees_no_running_turn(store):
+    id, idle = store.create("a", "echo").id, store.create("b", "echo").id
+    store.begin(id, "hello", None)
+    for lock in store.folder.glob("*.lock"):
+        lock.unlink()
+    with closing(Conversations(store.folder.parent)) as other:
+        assert [turn.status for turn in other.turns(id)] == ["running"]
+        with pytest.raises(Busy):
+            other.begin(id, "me too", None)
+        converse(other, idle, "meanwhile")
+        store.close()  # As if its process had died.
+        converse(other, id, "now")
+        assert [turn.status for turn in other.turns(id)] == ["cut", "ok"]

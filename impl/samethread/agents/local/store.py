@@ -3,12 +3,17 @@
 A running turn holds its conversation's lock file, which the system frees when the process dies. A
 turn stored as running whose lock is free was therefore cut. Locks are taken, tried and freed only
 inside a write transaction, so merely looking never makes a conversation seem busy.
+
+Somebody may delete a lock file. So a turn also holds a shared lock on the folder, and one whose
+file is gone counts as running for as long as any turn is.
 """
 
+import fcntl
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -32,11 +37,11 @@ class Conversations:
         self.folder = folder.resolve() / "conversations"
         self.path = self.folder / "conversations.sqlite3"
         self._db: sqlite3.Connection | None = None
-        self._locks: dict[str, BaseFileLock] = {}
+        self._locks: dict[str, ExitStack] = {}
 
     def close(self) -> None:
         while self._locks:
-            self._locks.popitem()[1].release()
+            self._locks.popitem()[1].close()
         if self._db:
             self._db.close()
             self._db = None
@@ -150,11 +155,11 @@ class Conversations:
         """Save a running turn and return its number. The conversation is busy until `finish`."""
         if not prompt.strip() or len(prompt) > MAX_PROMPT:
             raise Failed(f"a prompt has 1 to {MAX_PROMPT:,} characters")
-        lock = None
-        try:
+        with ExitStack() as held:
             with self._writing():
                 conversation = self.eligible(id)
-                lock = self._lock(conversation)
+                held.callback(self._lock(conversation).release)
+                held.enter_context(self._folder_lock(fcntl.LOCK_SH))
                 number, now = conversation.turns + 1, time.time()
                 self._rows(
                     "INSERT INTO turns (conversation, number, run, prompt, status, started)"
@@ -163,11 +168,7 @@ class Conversations:
                 )
                 update = "UPDATE conversations SET turns = ?, updated = ? WHERE id = ?"
                 self._rows(update, number, now, id)
-        except BaseException:
-            if lock:
-                lock.release()
-            raise
-        self._locks[id] = lock
+            self._locks[id] = held.pop_all()
         return number
 
     def answered_by(self, id: str, server: str) -> None:
@@ -184,23 +185,24 @@ class Conversations:
     def finish(
         self, id: str, turn: int, status: Status, answer: str, tokens: tuple[int | None, int | None]
     ) -> None:
-        lock = self._locks.pop(id)
-        try:
-            with self._writing():
-                self._rows(
-                    "UPDATE turns SET status = ?, answer = ?, ended = ?, input_tokens = ?,"
-                    " output_tokens = ? WHERE conversation = ? AND number = ?",
-                    *(status, answer, time.time(), *tokens, id, turn),
-                )
-                lock.release()
-        finally:
-            lock.release()
+        with self._locks.pop(id) as held, self._writing():
+            self._rows(
+                "UPDATE turns SET status = ?, answer = ?, ended = ?, input_tokens = ?,"
+                " output_tokens = ? WHERE conversation = ? AND number = ?",
+                *(status, answer, time.time(), *tokens, id, turn),
+            )
+            held.close()
 
     def _lock(self, conversation: Conversation) -> BaseFileLock:
-        lock = FileLock(self.folder / f"{conversation.id}.lock", mode=0o600)
+        path = self.folder / f"{conversation.id}.lock"
+        lock = FileLock(path, mode=0o600)
+        running = "SELECT 1 FROM turns WHERE conversation = ? AND number = ? AND status = 'running'"
         try:
+            if not path.exists() and self._rows(running, conversation.id, conversation.turns):
+                with self._folder_lock(fcntl.LOCK_EX):
+                    pass
             lock.acquire(blocking=False)
-        except Timeout:
+        except Timeout, BlockingIOError:
             raise Busy(f"conversation {conversation.id} is busy with another turn") from None
         try:
             self._rows(
@@ -212,6 +214,15 @@ class Conversations:
             lock.release()
             raise
         return lock
+
+    @contextmanager
+    def _folder_lock(self, kind: int) -> Iterator[None]:
+        folder = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, kind | fcntl.LOCK_NB)
+            yield
+        finally:
+            os.close(folder)
 
     def _select(self, clause: str, *values: object) -> list[Conversation]:
         rows = self._rows(f"SELECT * FROM conversations WHERE {clause}", *values)
