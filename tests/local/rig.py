@@ -33,6 +33,9 @@ class LocalRig(ServedRig):
     def driving(self):
         return driving(self.runtime(), self.workspace)
 
+    def fail(self):
+        self.server.fail(403)  # After a 400 the request is tried again with less history.
+
     def change_default_model(self):
         self.configure(name="model-b")
 

@@ -29,22 +29,6 @@ async def test_an_answer_cut_at_the_token_limit_is_no_success(rig):
     assert not done.ok and "token limit" in done.text
 
 
-@on_a_loop
-async def test_history_is_bounded_for_the_model_and_whole_in_the_store(rig):
-    rig.configure("history_chars = 400")
-    async with rig.driving() as driver:
-        store, id = driver.runtime.store, driver.runtime.new("Long", "model-a").id
-        for n in range(1, 121):
-            answer = "x" * 10_000 if n == 120 else "yes"
-            store.finish(id, store.begin(id, f"question {n}.", None), "ok", answer, (None, None))
-        assert (await driver.run("latest", id)).ok
-        asked = [m["content"] for m in rig.server.requests[-1].body["messages"][::2]]
-        assert asked == [*(f"question {n}." for n in range(117, 121)), "latest"]
-        assert "9,900 characters left out" in rig.context()
-        turns = store.turns(id)
-    assert len(turns) == 121 and len(turns[119].answer) == 10_000
-
-
 @pytest.mark.parametrize(
     "overflow",
     [

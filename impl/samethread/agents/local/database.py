@@ -37,6 +37,14 @@ PRAGMA user_version = {VERSION};
 PRAGMA journal_mode = WAL;
 """
 
+# Made on opening, as files of version 1 may lack it. A program that ignores it loses nothing.
+SUMMARIES = """
+CREATE TABLE IF NOT EXISTS summaries (
+    conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
+    through INTEGER NOT NULL, text TEXT NOT NULL
+)
+"""
+
 
 def connect(path: Path) -> sqlite3.Connection:
     if not path.exists():
@@ -52,6 +60,7 @@ def connect(path: Path) -> sqlite3.Connection:
             raise sqlite3.DatabaseError("it was written by a newer samethread")
         for setting in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
             db.execute(f"PRAGMA {setting}")
+        db.execute(SUMMARIES)
     except sqlite3.Error:
         db.close()
         raise

@@ -8,7 +8,12 @@ from urllib.parse import urlsplit
 
 from openai import APIStatusError, AsyncOpenAI, DefaultAsyncHttpxClient, Omit, Timeout
 from pydantic_ai import ModelMessage, ModelResponse, ModelSettings
-from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError, ModelQuotaExceededError
+from pydantic_ai.exceptions import (
+    ModelAPIError,
+    ModelContextWindowExceededError,
+    ModelHTTPError,
+    ModelQuotaExceededError,
+)
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.models.wrapper import WrapperModel
@@ -92,9 +97,18 @@ class Endpoint(WrapperModel):
 
 
 def _busy(error: ModelAPIError) -> bool:
-    # No wait helps an empty account, or a request that alone exceeds the tokens for a minute.
-    lasting = isinstance(error, ModelQuotaExceededError) or "too large" in str(error.body).lower()
+    lasting = isinstance(error, ModelQuotaExceededError) or maybe_too_long(error)
     return isinstance(error, ModelHTTPError) and error.status_code in BUSY and not lasting
+
+
+def maybe_too_long(error: ModelAPIError) -> bool:
+    """Every server words this refusal differently. A wrong guess costs a few refused requests."""
+    if isinstance(error, ModelContextWindowExceededError):
+        return True
+    if not isinstance(error, ModelHTTPError) or isinstance(error, ModelQuotaExceededError):
+        return False
+    # OpenAI answers 429 to a request that alone exceeds the tokens allowed in a minute.
+    return error.status_code in (400, 413, 422, 500) or "too large" in str(error.body).lower()
 
 
 def whole(response: ModelResponse) -> ModelResponse:

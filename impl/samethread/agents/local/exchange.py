@@ -1,6 +1,6 @@
 """One running turn: what its model is given, and what it has used so far."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from attrs import define, evolve, field, frozen
@@ -13,7 +13,6 @@ from samethread.runtime import Job, Report
 Approver = Callable[[str, dict[str, Any]], bool]
 """Asks the user whether this tool may be called with these arguments."""
 
-PAGE = 50
 OVERHEAD = 50
 """Characters charged to each turn and call for the framing that the model also reads."""
 
@@ -54,30 +53,23 @@ class Exchange:
             before_in, before_out = self.tokens
             self.tokens = (before_in or 0) + input_tokens, (before_out or 0) + output_tokens
 
-    def history(self) -> list[Turn]:
-        """The latest turns that fit in `history_chars`, oldest first.
-
-        Long texts lose their middle, so that one large turn does not crowd out all the others.
-        """
-        left = self.config.model.history_chars
-        most = left // 4
+    def fitting(self, numbers: range, room: int) -> list[Turn]:
+        """Earlier turns in this order, for as long as they fit in so many characters."""
         kept = []
-        for turn in self._earlier():
-            calls = [evolve(c, result=c.result and clip(c.result, most)) for c in turn.calls]
-            turn = evolve(turn, prompt=clip(turn.prompt, most), answer=clip(turn.answer, most))
-            left -= OVERHEAD + len(turn.prompt) + len(turn.answer)
-            if left < 0:
+        for turn in map(self.earlier, numbers):
+            room -= OVERHEAD + len(turn.prompt) + len(turn.answer)
+            room -= sum(OVERHEAD + len(c.arguments) + len(c.result or "") for c in turn.calls)
+            if room < 0:
                 break
-            size = sum(OVERHEAD + len(call.arguments) + len(call.result or "") for call in calls)
-            if size > left:
-                calls, size = [], 0
-            left -= size
-            kept.append(evolve(turn, calls=tuple(calls)))
-        return kept[::-1]
+            kept.append(turn)
+        return kept
 
-    def _earlier(self) -> Iterator[Turn]:
-        for last in range(self.number - 1, 0, -PAGE):
-            yield from reversed(self.store.between(self.conversation.id, last - PAGE + 1, last))
+    def earlier(self, number: int) -> Turn:
+        """A turn for the model. Long tool results lose their middle, lest they crowd out talk."""
+        [turn] = self.store.between(self.conversation.id, number, number)
+        most = self.config.model.history_chars // (2 * max(2, len(turn.calls)))
+        calls = (evolve(c, result=c.result and clip(c.result, most)) for c in turn.calls)
+        return evolve(turn, calls=tuple(calls))
 
 
 def clip(text: str, most: int) -> str:

@@ -6,29 +6,19 @@ import pydantic_ai
 from pydantic_ai import (
     Agent,
     ModelMessage,
-    ModelRequest,
-    ModelResponse,
     ModelSettings,
-    TextPart,
-    ToolCallPart,
-    ToolReturnPart,
     UsageLimits,
-    UserPromptPart,
 )
 from pydantic_ai.exceptions import (
     ModelConnectionError,
-    ModelContextWindowExceededError,
-    ModelHTTPError,
     UsageLimitExceeded,
 )
-from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.wrapper import WrapperModel
 
 from samethread.agents import report
-from samethread.agents.local.endpoint import Client, Endpoint, whole
+from samethread.agents.local.endpoint import Client, Endpoint
 from samethread.agents.local.exchange import Answer, Exchange
-from samethread.agents.local.records import Turn
-from samethread.agents.local.tools import record_rejected, toolsets
+from samethread.agents.local.memory import Remembering
+from samethread.agents.local.tools import toolsets
 from samethread.runtime import Failed
 
 pydantic_ai.BANNER_ENABLED = False  # The banner also asks the internet for new versions.
@@ -60,6 +50,7 @@ async def _converse(exchange: Exchange) -> Answer:
         limit = ModelSettings(max_tokens=settings.max_tokens) if settings.max_tokens else None
         agent = Agent(model, model_settings=limit, retries={"tools": MAX_REQUESTS})
         tools = await toolsets(exchange, stack)
+        await model.recall()
 
         prompt, work = f"{exchange.prompt}\n\n{ASK_FOR_REPORT}", []
         if tools or not exchange.wants_report:
@@ -85,59 +76,3 @@ async def _report(
         done = await agent.run(again, message_history=done.all_messages(), model_settings=schema)
     text = exchange.config.redact(done.output)
     return Answer(text, report.parse(text))
-
-
-class Remembering(WrapperModel):
-    """Puts earlier turns before each request, and lets only whole answers through.
-
-    The tool loop never sees those turns, so it cannot run a call that a crash left unanswered.
-    """
-
-    def __init__(self, wrapped: Model, exchange: Exchange) -> None:
-        super().__init__(wrapped)
-        self.exchange = exchange
-        self.past = exchange.history()
-
-    async def request(
-        self,
-        messages: list[ModelMessage],
-        model_settings: ModelSettings | None,
-        model_request_parameters: ModelRequestParameters,
-    ) -> ModelResponse:
-        record_rejected(self.exchange, messages)
-        while True:
-            earlier = [*_messages(turn) for turn in self.past]
-            try:
-                response = await super().request(
-                    earlier + messages, model_settings, model_request_parameters
-                )
-            except ModelHTTPError as error:
-                if not (self.past and _too_long(error)):
-                    raise
-            else:
-                if not (self.past and self._ran_out_of_window(response)):
-                    return whole(response)
-            self.past = self.past[(len(self.past) + 1) // 2 :]
-
-    def _ran_out_of_window(self, response: ModelResponse) -> bool:
-        limit = self.exchange.config.model.max_tokens
-        at_limit = limit is not None and response.usage.output_tokens >= limit
-        return response.finish_reason == "length" and not at_limit
-
-
-def _too_long(error: ModelHTTPError) -> bool:
-    # The library does not know llama.cpp's wording. A wrong guess costs a few refused requests.
-    worded = error.status_code == 400 and "context" in str(error.body).lower()
-    return worded or isinstance(error, ModelContextWindowExceededError)
-
-
-def _messages(turn: Turn) -> list[ModelMessage]:
-    messages: list[ModelMessage] = [ModelRequest([UserPromptPart(turn.prompt)])]
-    for index, call in enumerate(turn.calls):
-        id = f"t{turn.number:05}{index:03}"
-        unknown = "This call was cut short. It may or may not have taken effect."
-        result = unknown if call.result is None else call.result
-        messages.append(ModelResponse([ToolCallPart(call.tool, call.arguments, id)]))
-        messages.append(ModelRequest([ToolReturnPart(call.tool, result, id)]))
-    text = turn.answer if turn.status == "ok" else "[This turn ended without an answer.]"
-    return [*messages, ModelResponse([TextPart(text)])]

@@ -48,3 +48,11 @@ class Turn:
     input_tokens: int | None
     output_tokens: int | None
     calls: tuple[ToolCall, ...] = ()
+
+
+@frozen
+class Summary:
+    """The model's notes on the turns from the first to `through`, which it gets in their place."""
+
+    through: int = 0
+    text: str = ""

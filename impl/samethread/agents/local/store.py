@@ -22,7 +22,7 @@ from attrs import evolve
 lazy from filelock import BaseFileLock, FileLock, Timeout  # Slow, and listing needs none.
 
 from samethread.agents.local import database
-from samethread.agents.local.records import Conversation, Status, ToolCall, Turn
+from samethread.agents.local.records import Conversation, Status, Summary, ToolCall, Turn
 from samethread.names import folded
 from samethread.runtime import Busy, Failed, NotEligible
 
@@ -114,6 +114,10 @@ class Conversations:
         rows = self._rows("SELECT number FROM turns WHERE run = ? AND +conversation = ?", run, id)
         return self.between(id, rows[0][0], rows[0][0])[0] if rows else None
 
+    def summary(self, id: str) -> Summary:
+        rows = self._rows("SELECT through, text FROM summaries WHERE conversation = ?", id)
+        return Summary(*rows[0]) if rows else Summary()
+
     def busy(self, id: str) -> bool:
         """Whether a live process has a turn running. A dead one's turn is marked as cut."""
         try:
@@ -173,6 +177,9 @@ class Conversations:
 
     def answered_by(self, id: str, server: str) -> None:
         self._rows("UPDATE conversations SET server = ? WHERE id = ?", server, id)
+
+    def summarised(self, id: str, summary: Summary) -> None:
+        self._rows("REPLACE INTO summaries VALUES (?, ?, ?)", id, summary.through, summary.text)
 
     def calling(self, id: str, turn: int, tool: str, arguments: str) -> int:
         """Save a tool call before it is made, so that a crash cannot hide it."""
