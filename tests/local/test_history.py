@@ -110,7 +110,7 @@ async def test_a_store_from_before_summaries_gets_them_and_deletes_them(rig):
     async with rig.driving() as driver:
         id, store = conversation(driver, 5), driver.runtime.store
     with closing(sqlite3.connect(store.path)) as db:
-        db.execute("DROP TABLE IF EXISTS summaries")
+        db.executescript("DROP TABLE summaries; PRAGMA user_version = 1")
     async with rig.driving() as driver:
         assert (await driver.run("latest", id)).ok and "private notes" in rig.context()
         driver.runtime.store.delete(id)

@@ -90,7 +90,7 @@ def pragma(setting):
         (lambda path: path.write_bytes(b""), "empty"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "malformed"),
         (pragma("application_id = 1"), "not a store"),
-        (pragma("user_version = 2"), "newer"),
+        (pragma("user_version = 3"), "newer"),
     ],
 )
 def test_a_damaged_foreign_or_newer_store_is_refused_untouched(store, damage, cause):

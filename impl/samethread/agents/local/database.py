@@ -9,7 +9,18 @@ from pathlib import Path
 from samethread.names import folded
 
 APPLICATION = 0x53544356  # "STCV"
-VERSION = 1
+VERSION = 2
+
+# Two processes may both find a file of version 1, so this can be run twice.
+TO_VERSION_2 = """
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS summaries (
+    conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
+    through INTEGER NOT NULL, text TEXT NOT NULL
+);
+PRAGMA user_version = 2;
+COMMIT;
+"""
 
 SCHEMA = f"""
 CREATE TABLE conversations (
@@ -33,16 +44,8 @@ CREATE TABLE calls (
 );
 CREATE INDEX by_turn ON calls (conversation, turn);
 PRAGMA application_id = {APPLICATION};
-PRAGMA user_version = {VERSION};
+{TO_VERSION_2}
 PRAGMA journal_mode = WAL;
-"""
-
-# Made on opening, as files of version 1 may lack it. A program that ignores it loses nothing.
-SUMMARIES = """
-CREATE TABLE IF NOT EXISTS summaries (
-    conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
-    through INTEGER NOT NULL, text TEXT NOT NULL
-)
 """
 
 
@@ -56,11 +59,12 @@ def connect(path: Path) -> sqlite3.Connection:
     try:
         if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION:
             raise sqlite3.DatabaseError("it is not a store of samethread's conversations")
-        if db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+        if (version := db.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
             raise sqlite3.DatabaseError("it was written by a newer samethread")
         for setting in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
             db.execute(f"PRAGMA {setting}")
-        db.execute(SUMMARIES)
+        if version < VERSION:
+            db.executescript(TO_VERSION_2)
     except sqlite3.Error:
         db.close()
         raise
