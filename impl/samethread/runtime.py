@@ -94,6 +94,10 @@ class Runtime(ABC):
     listener: Listener
     """Set by the scheduler before its first call."""
 
+    def keeps(self, conversation: str) -> bool:
+        """Whether a conversation that was bound in another home has come along to this one."""
+        return False
+
     def settings(self) -> Settings:
         """The settings now in force. Read just before each create and resume."""
         return Settings()

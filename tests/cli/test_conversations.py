@@ -1,5 +1,7 @@
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 from tests.cli.shell import COMMAND
 
@@ -80,3 +82,30 @@ def test_a_title_may_be_typed_in_any_case_or_normal_form(cli):
     id = cli.json("conversations new Caf\u00e9 --agent echo")["id"]
     assert cli.json("conversations show CAFE\u0301")["id"] == id
     assert cli.add("watch", "--follow CAFE\u0301")["target"] == id
+
+
+def test_a_copied_data_folder_goes_on_in_its_conversations(cli):
+    cli.add()
+    id = cli.json("run digest")["conversation"]
+    cli.add("watch", "--follow digest")
+    cli("run watch")
+    old = os.environ["SAMETHREAD_HOME"]
+    os.environ["SAMETHREAD_HOME"] = shutil.copytree(old, f"{old}-copy")
+    opened = subprocess.run([*COMMAND, "open", "digest"], input=b"Mine.\n", capture_output=True)
+    assert opened.returncode == 0
+    assert [cli.json("run", name)["conversation"] for name in ("digest", "watch")] == [id, id]
+    assert len(turns(cli)) == 5
+    # The task is at home here now, so a conversation that is gone is replaced.
+    cli("conversations delete digest")
+    assert f"replaced {id}" in cli("run digest").stderr
+    os.environ["SAMETHREAD_HOME"] = old
+    assert len(turns(cli)) == 2
+
+
+def test_a_copy_without_the_conversations_replaces_none(cli):
+    cli.add()
+    cli("run digest")
+    old = os.environ["SAMETHREAD_HOME"]
+    os.environ["SAMETHREAD_HOME"] = shutil.copytree(old, f"{old}-copy")
+    shutil.rmtree(Path(f"{old}-copy", "conversations"))
+    assert "is kept in" in cli("run digest", code=1).stderr

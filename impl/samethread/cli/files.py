@@ -60,7 +60,7 @@ def _name_missing(name: str, bound: Sequence[Task]) -> None:
 
     async def look(agent: Agent) -> None:
         for task in bound:
-            if task.home not in (None, agent.home):
+            if not home.at_home(agent, task):
                 missing.append(_row(task, "fails until `reset`: it is in another home"))
                 continue
             try:

@@ -82,8 +82,12 @@ async def lookup(runtime: agents.Agent, id: str) -> None:
     await runtime.lookup(Job("", "lookup"), id)
 
 
+def at_home(runtime: agents.Agent, task: Task) -> bool:
+    return task.home in (None, runtime.home) or runtime.keeps(conversation(task))
+
+
 def check_home(runtime: agents.Agent, task: Task) -> None:
-    if task.home not in (None, runtime.home):
+    if not at_home(runtime, task):
         raise Failed(f"the conversation is kept in {task.home}, and the home is now {runtime.home}")
 
 

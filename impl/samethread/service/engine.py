@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from samethread import limits
 from samethread.clock import Timer
 from samethread.decide import runs
@@ -209,7 +211,10 @@ class Engine:
         self._arm(deadline)
         try:
             line = self.lines.get(record.agent) or self._connect(record.agent)
-            live = Live(record, task, limits.cut(line.runtime.home, limits.PATH), deadline)
+            home = limits.cut(line.runtime.home, limits.PATH)
+            if task.home not in (None, home) and line.runtime.keeps(record.conversation):
+                task = replace(task, home=None)  # The run then saves the new one.
+            live = Live(record, task, home, deadline)
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # A plug-in may well call sys.exit as it is imported.

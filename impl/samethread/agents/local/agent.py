@@ -84,6 +84,14 @@ class Local(Agent):
 
     # For the scheduler
 
+    def keeps(self, conversation: str) -> bool:
+        """Ids are random, so one that is here came with a copy of the data folder."""
+        try:
+            self.store.get(conversation)
+        except NotEligible:
+            return False
+        return True
+
     def settings(self) -> Settings:
         settings = config.load(self._folder)
         return Settings(self._model or settings.model.name, settings)
