@@ -174,7 +174,7 @@ def _kept(task: Task) -> str:
 def _report(verb: str, tasks: Tasks, task: Task, as_json: bool, warnings: list[str]) -> None:
     schedule, slots = task.spec.schedule, views.coming(task, tasks.clock.now())
     if as_json:
-        screen.emit(views.task(task))
+        screen.emit(views.task(tasks, task))
     else:
         screen.say(f"{verb} {task.spec.name!r} ({task.id}).")
         screen.fields(

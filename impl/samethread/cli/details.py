@@ -1,5 +1,7 @@
 """One task or run in full, and what to do about a run that is in doubt."""
 
+from collections.abc import Sized
+
 from samethread import limits, phrases
 from samethread.agents import Agent
 from samethread.cli import home, screen, views
@@ -18,7 +20,7 @@ _LONG = 2_000
 def show_task(tasks: Tasks, task: Task, as_json: bool) -> None:
     run = tasks.store.run(task.run)
     if as_json:
-        screen.emit(views.task(task) | {"last_run": run and _run_json(tasks, run)})
+        screen.emit(views.task(tasks, task) | {"last_run": run and _run_json(tasks, run)})
         return
     spec, zone, now = task.spec, task.spec.schedule.zone, tasks.clock.now()
     agent = [spec.agent, spec.model, f"{spec.access} access"]
@@ -53,8 +55,10 @@ def show_run(tasks: Tasks, run: Run, as_json: bool) -> None:
         _print_run(tasks, run, run.text)
 
 
-def outcome(status: str, held: bool) -> str:
+def outcome(status: str, held: bool, warnings: Sized = ()) -> str:
     """`held` is whether any service has the store. Only one that does may call a run uncertain."""
+    if warnings:
+        return f"{status} with {screen.count(len(warnings), 'warning')}"
     return "interrupted" if status == "running" and not held else status
 
 
@@ -102,7 +106,7 @@ def _print_run(tasks: Tasks, run: Run, text: str) -> None:
     screen.fields(
         ("Run", run.id),
         ("Opened", screen.when(run.opened) + cause.get(run.trigger, "")),
-        ("Outcome", outcome(run.outcome, tasks.store.owned()) + duration),
+        ("Outcome", outcome(run.outcome, tasks.store.owned(), run.warnings) + duration),
         ("Conversation", place + f"; it replaced {run.replaced}" * bool(run.replaced)),
         ("Tokens", "" if None in tokens else "{:,} in, {:,} out".format(*tokens)),
         ("Answer" if run.outcome == "ok" else "Reason", text),

@@ -13,6 +13,7 @@ from samethread.clock import SystemClock
 from samethread.records import Missed, Run, Task
 from samethread.schedules import Every
 from samethread.store import Filter
+from samethread.tasks import Tasks
 
 IN_STATUS = 10
 _CONCERNS: dict[Filter, str] = {
@@ -34,9 +35,9 @@ def list_(only: Filter, limit: int, as_json: bool) -> None:
         found = tasks.list(only, limit + 1 if limit else None)
         shown, held = found[: limit or None], tasks.store.owned()
         if as_json:
-            screen.emit([views.task(task) for task in shown])
+            screen.emit([views.task(tasks, task) for task in shown])
         elif shown:
-            rows = [_task_row(task, tasks.clock.now(), held) for task in shown]
+            rows = [_task_row(tasks, task, held) for task in shown]
             screen.table(rows, shrink=["NAME", "SCHEDULE"], drop=["ID", "AGENT"])
         else:
             screen.say("No tasks. `samethread add` makes one." if only == "all" else "None.")
@@ -92,11 +93,10 @@ def status(as_json: bool) -> None:
         found = {only: tasks.list(only, IN_STATUS) for only in _CONCERNS}
         counts = {only: tasks.count(only) if some else 0 for only, some in found.items()}
         notices, pending = tasks.undelivered(IN_STATUS), tasks.count_undelivered()
+        first = {only: [views.task(tasks, task) for task in found[only]] for only in found}
     if as_json:
         report = {"folder": str(home.folder()), "service": service, "next": views.time(due)}
-        lists = {
-            str(k): {"count": counts[k], "first": list(map(views.task, found[k]))} for k in found
-        }
+        lists = {str(only): {"count": counts[only], "first": first[only]} for only in found}
         undelivered = {"count": pending, "first": list(map(views.notice, notices))}
         screen.emit({**report, **lists, "undelivered": undelivered})
         return
@@ -144,14 +144,14 @@ def _merged(runs: Sequence[Run], missed: Sequence[Missed]) -> list[Run | Missed]
     return list(merge(*both, key=time, reverse=True))
 
 
-def _task_row(task: Task, now: float, held: bool) -> dict[str, str]:
-    schedule = task.spec.schedule
+def _task_row(tasks: Tasks, task: Task, held: bool) -> dict[str, str]:
+    schedule, now = task.spec.schedule, tasks.clock.now()
     due = "overdue" if details.is_overdue(task, now) else screen.stamp(task.due)
     return {
         "NAME": task.spec.name,
         "SCHEDULE": phrases.words(schedule) + f", {schedule.zone}" * (type(schedule) is not Every),
         "NEXT": due or ("none" if task.enabled else "disabled"),
-        "LAST": details.outcome(task.status, held),
+        "LAST": details.outcome(task.status, held, views.warnings(tasks, task)),
         "AGENT": task.spec.agent,
         "ID": task.id,
     }
@@ -166,12 +166,11 @@ def _run_row(entry: Run | Missed, task: Task | None, held: bool) -> dict[str, st
         return row | {"WHEN": screen.stamp(entry.first), "OUTCOME": "missed", "TEXT": text}
     return row | {
         "WHEN": screen.stamp(entry.opened),
-        "OUTCOME": details.outcome(entry.outcome, held),
+        "OUTCOME": details.outcome(entry.outcome, held, entry.warnings),
         "TOOK": details.took(entry),
         "CONVERSATION": entry.conversation,
         "RUN": entry.id,
-        "TEXT": f"({screen.count(len(entry.warnings), 'warning')}) " * bool(entry.warnings)
-        + entry.text,
+        "TEXT": entry.text,
     }
 
 

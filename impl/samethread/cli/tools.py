@@ -20,6 +20,7 @@ from samethread.tasks import Tasks
 
 IN_A_LIST = 500
 """Characters of each text. Whole prompts would flood the model's context."""
+WARNINGS_IN_A_LIST = 3
 
 
 def server(agent: str) -> MCPServer[Any]:
@@ -50,7 +51,7 @@ def server(agent: str) -> MCPServer[Any]:
             )
             task = tasks.add(spec)
             return {
-                "task": _brief(task),
+                "task": _brief(tasks, task),
                 "slots": [views.time(slot) for slot in views.coming(task, task.created)],
                 "warnings": warnings + [remarks.NO_SERVICE] * (not tasks.service()),
             }
@@ -60,11 +61,14 @@ def server(agent: str) -> MCPServer[Any]:
         limit: Annotated[int, Field(ge=1, le=1000)] = 50,
         offset: Annotated[int, Field(ge=0, le=10**9)] = 0,
     ) -> views.Json:
-        """List the scheduled tasks, each with its next slot and last outcome. Times are in UTC."""
+        """List the scheduled tasks, each with its next slot and last outcome. Times are in UTC.
+
+        A task's `warnings`, such as a tool that failed, cast doubt on its last run: pass them on.
+        """
         with _opened(None) as tasks:
             found = tasks.list(limit=limit + 1, offset=offset)
             return {
-                "tasks": [_brief(task) for task in found[:limit]],
+                "tasks": [_brief(tasks, task) for task in found[:limit]],
                 "more": len(found) > limit,
                 "service_is_up": bool(tasks.service()),
             }
@@ -75,7 +79,7 @@ def server(agent: str) -> MCPServer[Any]:
     ) -> views.Json:
         """Remove a scheduled task. Its conversation is kept."""
         with _opened(context) as tasks:
-            return {"removed": _brief(tasks.remove(task))}
+            return {"removed": _brief(tasks, tasks.remove(task))}
 
     return mcp
 
@@ -92,6 +96,10 @@ def _opened(change: Context[Any, Any] | None) -> Iterator[Tasks]:
         raise ToolError(str(error)) from None
 
 
-def _brief(task: Task) -> views.Json:
-    whole = views.task(task)
-    return whole | {key: limits.cut(whole[key], IN_A_LIST) for key in ("prompt", "result", "error")}
+def _brief(tasks: Tasks, task: Task) -> views.Json:
+    whole = views.task(tasks, task)
+    texts = {key: limits.cut(whole[key], IN_A_LIST) for key in ("prompt", "result", "error")}
+    warnings = [limits.cut(text, IN_A_LIST) for text in whole["warnings"][:WARNINGS_IN_A_LIST]]
+    if more := len(whole["warnings"]) - len(warnings):
+        warnings.append(f"and {more} more")
+    return whole | texts | {"warnings": warnings}

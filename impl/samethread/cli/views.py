@@ -8,6 +8,7 @@ from samethread import phrases, schedules
 from samethread.cli.home import conversation
 from samethread.decide.slots import slot_after
 from samethread.records import Missed, Notice, Run, Task
+from samethread.tasks import Tasks
 
 Json = dict[str, Any]
 
@@ -27,7 +28,13 @@ def coming(task: Task, now: float) -> list[float]:
     return slots
 
 
-def task(task: Task) -> Json:
+def warnings(tasks: Tasks, task: Task) -> tuple[str, ...]:
+    """Those of the run that gave the task its status."""
+    last = tasks.store.run(task.run) if task.status in ("ok", "failed") else None
+    return last.warnings if last else ()
+
+
+def task(tasks: Tasks, task: Task) -> Json:
     spec = task.spec
     return {
         "id": task.id,
@@ -40,6 +47,7 @@ def task(task: Task) -> Json:
         "next": time(task.due),
         "conversation": conversation(task),
         "status": task.status,
+        "warnings": warnings(tasks, task),
         "run": task.run,
         "ran": time(task.ran),
         "error": task.error,

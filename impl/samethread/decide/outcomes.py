@@ -53,7 +53,8 @@ def _settle(task: Task, live: Live, now: float) -> Writes:
     if stopped:
         complete = task.complete or stopped == COMPLETE
         settled, records = disable(replace(settled, stopped=stopped, complete=complete), now)
-    if stopped or _is_news(task, settled):
+    # A finding that was made while a tool failed may be unchanged only because nothing was seen.
+    if stopped or _is_news(task, settled) or run.warnings:
         records.append(_notice(live, stopped, now))
     return settled, records
 
