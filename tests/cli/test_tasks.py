@@ -231,3 +231,18 @@ def test_a_used_one_off_needs_a_new_schedule_and_enabling(cli, rig):
     assert "stays disabled until `samethread enable t`" in cli("edit t --schedule 'in 1h'").stderr
     rig.wait(7200)
     assert "no slot left" in cli("enable t").stderr
+
+
+@pytest.mark.parametrize("schedule", ["every 2h", "in 7230s"])
+def test_naming_the_zone_again_keeps_the_next_slot(cli, rig, schedule):
+    before = cli.add("t", "--schedule", schedule)
+    rig.wait(3600)
+    assert cli.json("edit t --tz utc") == before
+
+
+@pytest.mark.parametrize("waited", [3600, 3 * 3600])
+def test_a_new_zone_keeps_an_intervals_next_slot_even_if_it_is_overdue(cli, rig, waited):
+    before = cli.add("t", "--schedule 'every 2h'")
+    rig.wait(waited)
+    assert cli.json("edit t --tz Asia/Tokyo") == before | {"zone": "Asia/Tokyo"}
+    assert cli.json("runs") == []

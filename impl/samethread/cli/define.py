@@ -11,6 +11,7 @@ from samethread import limits, phrases
 from samethread.cli import home, remarks, screen, views
 from samethread.errors import Invalid
 from samethread.records import Spec, Task
+from samethread.schedules import Schedule, zone_name
 from samethread.tasks import Tasks
 
 SPEC_HELP = """\b
@@ -92,11 +93,7 @@ def edit(task: str, schedule: str | None, tz: str | None, as_json: bool, **optio
     with home.to_change() as tasks:
         old, changes = tasks.get(task), _given(**options)
         if schedule is not None or tz is not None:
-            changes["schedule"] = phrases.schedule(
-                phrases.words(old.spec.schedule) if schedule is None else schedule,
-                old.spec.schedule.zone if tz is None else tz,
-                tasks.clock.now(),
-            )
+            changes["schedule"] = _rescheduled(old.spec.schedule, schedule, tz, tasks.clock.now())
         if not changes:
             raise click.UsageError("Give an option that says what to change.")
         spec, warnings = home.vet(tasks, replace(old.spec, **changes), old)
@@ -155,6 +152,13 @@ def remove(task: str) -> None:
         old = tasks.remove(task)
         screen.say(f"Removed {old.spec.name!r} ({old.id}).{_kept(old)}")
         remarks.after(tasks)
+
+
+def _rescheduled(old: Schedule, text: str | None, tz: str | None, now: float) -> Schedule:
+    zone = old.zone if tz is None else zone_name(tz)
+    if text is None and zone == old.zone:
+        return old  # Its words would drop a one-off's seconds.
+    return phrases.schedule(phrases.words(old) if text is None else text, zone, now)
 
 
 def _given(prompt_file: str | None, **options: Any) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """What the user changes."""
 
+from attrs import evolve
 from msgspec.structs import replace
 
 from samethread.calendar import next_slot
 from samethread.decide.slots import Writes, count_from, give_up, require_idle
 from samethread.records import Phase, Record, Run, Spec, Task
+from samethread.schedules import Every, Once, Schedule
 
 
 def add(id: str, spec: Spec, now: float, enabled: bool) -> Task:
@@ -17,7 +19,7 @@ def edit(task: Task, spec: Spec, now: float, spent: tuple[float, ...]) -> Writes
     require_idle(task)
     edited = replace(task, spec=spec)
     records: list[Record] = []
-    if spec.schedule != task.spec.schedule:
+    if _timing(spec.schedule) != _timing(task.spec.schedule):
         records = give_up(task, now, now)
         edited = count_from(replace(edited, origin=now, spent=spent), now)
     if _place(spec) != _place(task.spec):
@@ -36,6 +38,11 @@ def imported_run(task: Task, now: float) -> Run:
     conversation = task.spec.target or task.binding
     run = Run(task.run, task.id, task.spec.agent, "", None, task.ran or now, "", conversation)
     return replace(run, phase=phase, turn=task.turn)
+
+
+def _timing(schedule: Schedule) -> Schedule:
+    """All that decides the slots. The zone of an interval or an instant only says how they show."""
+    return evolve(schedule, zone="UTC") if isinstance(schedule, Every | Once) else schedule
 
 
 def _place(spec: Spec) -> tuple[str, str, str]:
