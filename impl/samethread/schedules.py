@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -13,7 +13,8 @@ lazy from cronsim import CronSim, CronSimError
 
 from samethread.errors import Invalid
 
-LAST_INSTANT = 32_503_680_000.0  # The year 3000.
+LAST_INSTANT = 32_503_680_000.0
+"""The end of 2999. It is itself allowed, since the times just before it are rounded to it."""
 MOST_MINUTES = 10 * 366 * 24 * 60
 _TIME = re.compile("([01]?[0-9]|2[0-3]):[0-5][0-9]")
 
@@ -49,13 +50,14 @@ def instant(value: float | datetime | str) -> float:
         if value.tzinfo is None:
             raise Invalid(f"{value.isoformat()} needs Z or an offset from UTC")
         value = value.timestamp()
-    if type(value) not in (int, float) or not 0 <= value < LAST_INSTANT:
+    if type(value) not in (int, float) or not 0 <= value <= LAST_INSTANT:
         raise Invalid("a time must lie in the years 1970 to 2999")
     return round(value * 1000) / 1000
 
 
 def iso(at: float) -> str:
-    moment = datetime.fromtimestamp(at, UTC)
+    # Counted in whole milliseconds: a float of a late century can fall short of its last digit.
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=round(at * 1000))
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 

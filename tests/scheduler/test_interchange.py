@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 import samethread as st
 from samethread import interchange
+from samethread.schedules import LAST_INSTANT, instant, iso
 
 SAMPLE = Path(__file__).with_name("schedules.json")
 
@@ -173,3 +174,20 @@ def test_nesting_is_taken_up_to_its_limit_and_refused_at_every_depth_past_it(rig
         with pytest.raises(st.Invalid, match="nested more than 100 deep"):
             take(depth)
     assert len(take(100)) == 1
+
+
+@pytest.mark.parametrize(
+    "at", ["2999-12-31T23:59:59.9996Z", "2999-12-31T23:59:59.998Z", "1970-01-01T00:00:00.0004Z"]
+)
+def test_a_time_at_the_edge_is_read_back_from_the_store_and_from_an_export(rig, at):
+    times = dict.fromkeys(("createdAt", "anchorAt", "lastRunAt"), at)
+    (task,) = take_in(rig, [sample()[0] | times | {"rule": {"kind": "once", "at": at}}])
+    assert rig.open().list() == [task]
+    path = rig.folder / "out.json"
+    path.write_text(interchange.write([replace(task, imported="")]), "utf-8")
+    assert replace(interchange.read(path, None, "")[0], imported=task.imported) == task
+
+
+@given(some.floats(0, LAST_INSTANT, exclude_max=True))
+def test_every_time_that_is_accepted_is_written_as_itself(seconds):
+    assert instant(iso(instant(seconds))) == instant(seconds)
