@@ -31,7 +31,7 @@ def import_(file: str, agent: str | None, tz: str) -> None:
     with home.to_change() as tasks:
         if agent is not None:
             home.agent(agent)
-        new = tasks.import_file(file, agent=agent, zone=zone_name(tz))
+        new = tasks.import_file(file, agent=agent, zone=tz and zone_name(tz))
         nothing = " The file has none that is not here already." * (not new)
         screen.say(f"Imported {screen.count(len(new), 'task')}.{nothing}")
         if open_runs := [task.run for task in new if task.status == "running"]:
