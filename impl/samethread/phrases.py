@@ -42,6 +42,8 @@ _SHORTHANDS = {
 }
 _SETS = {"daily": range(7), "day": range(7), "everyday": range(7)}
 _SETS |= {"weekday": range(1, 6), "weekend": range(6, 8)}
+_RECURRING = ("every", "each", "weekly")
+_FILLERS = ("week", "on", "at", "and")
 _TIME = r"\b(?:noon|midnight|([0-9]{1,2})(?:[:.]([0-9]{2})(?::00)?)?(?: ?([ap])\.?m\.?)?)(?![\w:.])"
 _AMOUNT = r"([0-9]{1,12}(?:\.[0-9]{1,6})?) ?([a-z]+) ?"
 
@@ -164,8 +166,8 @@ def _by_days(text: str, zone: str) -> Schedule:
     if re.search(r"\b(month|year)(ly)?\b", text):
         raise Invalid("use a cron line, such as `0 9 1 * *` for 09:00 on each month's first day")
     names = re.sub(r" ?- ?| (to|through) ", "-", re.sub(_TIME, " ", text))
-    fillers = ("every", "each", "weekly", "week", "on", "at", "and")
-    found = [_days(word) for word in re.findall(r"[^ ,&/]+", names) if word not in fillers]
+    named = re.findall(r"[^ ,&/]+", names)
+    found = [_days(word) for word in named if word not in (*_RECURRING, *_FILLERS)]
     days = {day % 7 for some in found for day in some}
     if not days:
         raise Invalid(f"say on which days; try {EXAMPLES}")
@@ -174,9 +176,25 @@ def _by_days(text: str, zone: str) -> Schedule:
     if len(days) < 7 and "midnight" in text:
         raise Invalid("midnight may begin or end a day; write 00:00 for its beginning")
     time, _ = _take_time(text)
+    if _may_be_once(named):
+        raise Invalid(
+            "it may mean once or every week; say `every` before the day, or give a date, as in "
+            f"once 2030-03-01 {time}"
+        )
     if len(days) == 7:
         return Daily(time, zone)
     return Weekdays(time, zone) if days == {1, 2, 3, 4, 5} else Weekly(time, days, zone)
+
+
+def _may_be_once(named: list[str]) -> bool:
+    """Whether days are named as for an appointment: `on friday`, or `friday` by itself.
+
+    A plural, a range and a bare `fri` are how timetables are written.
+    """
+    days = [word for word in named if word not in _FILLERS]
+    if any(word in _RECURRING or word.endswith("days") or len(_days(word)) > 1 for word in days):
+        return False
+    return "on" in named or (len(days) == 1 and days[0] in DAYS)
 
 
 def _days(word: str) -> range:

@@ -30,6 +30,11 @@ MEANINGS = {
     Weekly("10:00", [1, 4], NY): ["mon,thu 10:00", "Mondays and Thurs. at 10am", "mon/thu 10:00"],
     Weekly("10:00", [5, 6, 0, 1], NY): ["fri-mon 10:00", "weekends, fri & mon 10:00"],
     Weekly("10:00", [2, 3], NY): ["every tues, weds 10:00", "weekly on tue-wed 10:00"],
+    Weekly("17:00", [5], NY): [
+        *("every friday at 5pm", "on fridays at 5pm", "fridays 5pm", "fri 17:00"),
+        *("weekly on friday at 5pm", "on fri at 5pm each week"),
+    ],
+    Weekdays("17:00", NY): ["on weekdays at 5pm", "on mon-fri at 5pm"],
     Every(30, NY): ["every 30m", "Every 30 Minutes", "every 0.5h", "every 1800s", "EVERY 30M"],
     Every(90, NY): ["every 1h30m", "every 1 hr 30 mins"],
     Every(60, NY): ["every hour"],
@@ -75,6 +80,10 @@ def test_what_people_type(text, meant):
         ("weekly weekdays daily 9:00", "also names days"),
         ("daily except sun 9:00", "'except' is not understood"),
         ("next monday 9:00", "'next' is not understood"),
+        ("on friday at 5pm", "once or every week"),
+        ("Friday 5pm", "once or every week"),
+        ("at 5pm on Thurs.", "once or every week"),
+        ("on monday and thursday at 10am", "once or every week"),
         ("mon-mon 9:00", "one day or a whole week"),
         ("mon midnight", "begin or end"),
         ("monthly 9:00", "cron line"),
@@ -137,7 +146,7 @@ def test_the_words_for_a_schedule_read_back_as_that_schedule(schedule, case, spa
 @given(some.times(), days, some.sampled_from(["%I:%M%p", "%I:%M %p", "%H:%M"]))
 def test_slots_fall_on_the_typed_days_at_the_typed_time(time, days, clock):
     names = {phrases.DAYS[day].title() for day in days}
-    found = slots(read(f"{','.join(names)} {time:{clock}}"), NOW)
+    found = slots(read(f"every {','.join(names)} {time:{clock}}"), NOW)
     week = [datetime.fromtimestamp(next(found), ZoneInfo(NY)) for _ in days]
     assert {f"{slot:%A %H:%M}" for slot in week} == {f"{name} {time:%H:%M}" for name in names}
 
