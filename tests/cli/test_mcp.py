@@ -70,3 +70,13 @@ def test_a_scheduled_turn_cannot_schedule_through_the_users_own_registration(cli
     server.call("tasks_create_task", NEW)
     cli("conversations say loop 'Make it daily.'")
     assert [task["name"] for task in cli.json("list")] == ["loop", "other", "digest"]
+
+
+@on_a_loop
+async def test_a_coding_agents_task_works_where_that_agent_does(cli, monkeypatch):
+    (project := cli.root / "project").mkdir()
+    monkeypatch.chdir(project)
+    async with Client(tools("codex")) as client:
+        await client.call_tool("create_task", NEW)
+        await client.call_tool("create_task", NEW | {"name": "b", "workspace": ""})
+    assert [task["workspace"] for task in cli.json("list")] == [str(project), ""]

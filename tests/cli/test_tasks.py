@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 
+import click
 import pytest
 
 from samethread import Daily, Spec
@@ -246,3 +247,42 @@ def test_a_new_zone_keeps_an_intervals_next_slot_even_if_it_is_overdue(cli, rig,
     rig.wait(waited)
     assert cli.json("edit t --tz Asia/Tokyo") == before | {"zone": "Asia/Tokyo"}
     assert cli.json("runs") == []
+
+
+@pytest.fixture
+def project(cli, monkeypatch):
+    (folder := cli.root / "code" / "app").mkdir(parents=True)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.mark.parametrize("agent", ["codex", "claude"])
+def test_a_coding_agent_works_in_the_folder_where_its_task_is_added(cli, project, agent):
+    add = f"add --agent {agent} --schedule @hourly --prompt x"
+    assert f"Workspace  {project}\n" in click.unstyle(cli(add, "here").stdout)
+    assert "empty folder" in cli(add, "nowhere", "--workspace", "").stderr
+    assert [task["workspace"] for task in cli.json("list")] == [str(project), ""]
+
+
+@pytest.mark.parametrize("options", ["--agent codex --follow thread", "--agent local"])
+def test_a_follow_up_and_the_local_agent_take_no_workspace_unasked(cli, project, options):
+    assert cli.add("t", options)["workspace"] == ""
+
+
+@pytest.mark.parametrize("place", ["~", "/", "~/data"])
+def test_a_folder_that_is_no_project_is_not_handed_over_unasked(cli, monkeypatch, place):
+    cli.add()
+    monkeypatch.chdir(os.path.expanduser(place))
+    assert "empty folder" in cli("add t --agent codex --schedule @hourly --prompt x").stderr
+    assert cli.json("show t")["workspace"] == ""
+
+
+def test_write_access_does_not_reach_the_store_unasked(cli, project):
+    os.environ["SAMETHREAD_HOME"] = str(project / "data")
+    assert cli.add("reader", "--agent codex")["workspace"] == str(project)
+    assert cli.add("writer", "--agent codex --access write")["workspace"] == ""
+
+
+def test_a_task_that_moves_to_a_coding_agent_is_told_that_it_has_no_workspace(cli, project):
+    cli.add()
+    assert "empty folder" in cli("edit digest --agent codex").stderr

@@ -41,7 +41,8 @@ def _spec_options(command: Callable[..., None]) -> Callable[..., None]:
         option("--tz", metavar="ZONE", help="An IANA zone; by default the machine's."),
         option("--agent", metavar="NAME", help="local (the default), echo, codex or claude."),
         option("--model", metavar="NAME", help="The model of a new conversation."),
-        option("--workspace", metavar="FOLDER", help="Where the agent works."),
+        option("--workspace", metavar="FOLDER",
+               help="Where the agent works; for codex and claude, by default here."),
         option("--access", type=_choice("read", "write"), help="By default read."),
         option("--timeout", type=duration, metavar="DURATION", help="Such as 15m; by default 1h."),
         option("--pause-after", type=int, metavar="N", help="Disable after N failures in a row."),
@@ -75,7 +76,8 @@ def add(schedule: str | None, tz: str | None, as_json: bool, **options: Any) -> 
             options["prompt"] = "-"
         given = {"agent": home.DEFAULT_AGENT, **_given(**options)}
         when = phrases.schedule(schedule, tz or "", tasks.clock.now())  # Input may have taken long.
-        spec, warnings = home.vet(tasks, Spec(schedule=when, **given))
+        spec = Spec(schedule=when, **given)
+        spec, warnings = home.vet(tasks, spec if "workspace" in given else home.working_here(spec))
         _report("Added", tasks, tasks.add(spec), as_json, warnings)
 
 
@@ -183,6 +185,7 @@ def _report(verb: str, tasks: Tasks, task: Task, as_json: bool, warnings: list[s
         screen.say(f"{verb} {task.spec.name!r} ({task.id}).")
         screen.fields(
             ("Schedule", phrases.explain(schedule)),
+            ("Workspace", task.spec.workspace),
             ("Follows", task.spec.target),
             ("Next", "\n".join(screen.when(slot, schedule.zone) for slot in slots)),
         )

@@ -22,8 +22,11 @@ lazy from samethread import config
 
 DEFAULT_AGENT = "local"
 OWN_AGENTS = (DEFAULT_AGENT, "echo")
+CODING_AGENTS = ("codex", "claude")
+"""Their own commands work in the folder that they are started in."""
 PATIENCE = 60.0
 """Seconds that an agent has to answer a question outside a run."""
+NO_WORKSPACE = "It has no workspace, so it works in an empty folder; --workspace gives it one."
 SCHEDULED = "this is a scheduled turn, which may look at tasks but not change or run them"
 
 
@@ -87,6 +90,18 @@ def check_home(runtime: agents.Agent, task: Task) -> None:
         raise Failed(f"the conversation is kept in {task.home}, and the home is now {runtime.home}")
 
 
+def working_here(spec: Spec) -> Spec:
+    """For a new task that names no workspace: the current folder, if that can be a project."""
+    if spec.agent not in CODING_AGENTS or spec.target:  # A follow-up has its conversation's.
+        return spec
+    here, data = Path.cwd(), folder().resolve()
+    too_wide = Path.home().resolve().is_relative_to(here)
+    reaches_data = here.is_relative_to(data) or (
+        spec.access == "write" and data.is_relative_to(here)
+    )
+    return spec if too_wide or reaches_data else replace(spec, workspace=str(here))
+
+
 def vet(tasks: Tasks, spec: Spec, old: Task | None = None) -> tuple[Spec, list[str]]:
     """Refuse what could never work, of all that differs from `old`.
 
@@ -112,6 +127,9 @@ def vet(tasks: Tasks, spec: Spec, old: Task | None = None) -> tuple[Spec, list[s
         if (spec.until and "until" in changed) or (spec.policy == "all" and "policy" in changed):
             raise Invalid("a stop condition or notice policy needs a conversation to follow")
         unset = _without_model(spec) if changed & {"agent", "model", "target"} else []
+        nowhere = spec.agent in CODING_AGENTS and not spec.workspace
+        if nowhere and changed & {"agent", "workspace", "target"}:
+            unset.append(NO_WORKSPACE)
         return spec, missing + unset
     if spec.model and "model" in changed:
         raise Invalid("a follow-up cannot choose a model: its conversation has one")

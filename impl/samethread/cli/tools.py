@@ -34,7 +34,9 @@ def server(agent: str) -> MCPServer[Any]:
         prompt: Annotated[str, Field(description="What each run is asked; it must stand alone.")],
         schedule: Annotated[str, Field(description=f"Such as: in 2h, {phrases.EXAMPLES}.")],
         tz: Annotated[str, Field(description="An IANA zone; by default the machine's.")] = "",
-        workspace: Annotated[str, Field(description="The folder that runs may read.")] = "",
+        workspace: Annotated[
+            str | None, Field(description="The folder that runs may read.")
+        ] = None,
         follow: Annotated[str, Field(description="A conversation's id or title.")] = "",
         until: Annotated[str, Field(description="With follow: stop when this holds.")] = "",
         notify: Annotated[Literal["changes", "all"], Field(description="With follow.")] = "changes",
@@ -45,10 +47,11 @@ def server(agent: str) -> MCPServer[Any]:
         """
         with _opened(context) as tasks:
             when = phrases.schedule(schedule, tz, tasks.clock.now())
-            spec = Spec(name, prompt, when, agent, workspace=workspace)
-            spec, warnings = home.vet(
-                tasks, replace(spec, target=follow, until=until, policy=notify)
+            spec = Spec(name, prompt, when, agent, target=follow, until=until, policy=notify)
+            spec = (
+                home.working_here(spec) if workspace is None else replace(spec, workspace=workspace)
             )
+            spec, warnings = home.vet(tasks, spec)
             task = tasks.add(spec)
             return {
                 "task": _brief(tasks, task),
