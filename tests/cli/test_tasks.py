@@ -286,3 +286,28 @@ def test_write_access_does_not_reach_the_store_unasked(cli, project):
 def test_a_task_that_moves_to_a_coding_agent_is_told_that_it_has_no_workspace(cli, project):
     cli.add()
     assert "empty folder" in cli("edit digest --agent codex").stderr
+
+
+def test_show_names_the_model_that_will_be_asked(cli, server):
+    def models():
+        cli("run digest")
+        return cli.json("show digest")["next_model"], server.requests[-1].body["model"]
+
+    cli.add("digest", "--agent local")
+    assert models() == ("model-a", "model-a")
+    assert "keeps its model" in cli("edit digest --model model-b").stderr
+    assert "model-a, which the conversation keeps" in cli("show digest").stdout
+    assert models() == ("model-a", "model-a")
+    cli("conversations archive digest")
+    assert cli.json("show digest")["next_model"] == "model-b"
+    assert models() == ("model-b", "model-b")
+
+
+def test_show_claims_no_model_for_a_conversation_whose_agent_does_not_tell(cli, rig):
+    rig.add(agent="codex", model="new")
+    assert cli.json("show t")["next_model"] == "new"
+    rig.start()
+    rig.run_now()
+    rig.finish()
+    assert cli.json("show t")["next_model"] is None
+    assert "the conversation's own; a new conversation would get new" in cli("show t").stdout

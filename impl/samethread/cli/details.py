@@ -5,9 +5,10 @@ from collections.abc import Sized
 from samethread import limits, phrases
 from samethread.agents import Agent
 from samethread.cli import home, screen, views
-from samethread.records import Run, Task
+from samethread.records import Run, Spec, Task
 from samethread.runtime import Failed, NotEligible
 from samethread.tasks import Tasks
+lazy from samethread.agents.local import Local
 
 _HOW_FAR = {
     "opened": "No turn had been requested, so the agent was given no prompt.",
@@ -18,12 +19,13 @@ _LONG = 2_000
 
 
 def show_task(tasks: Tasks, task: Task, as_json: bool) -> None:
-    run = tasks.store.run(task.run)
+    run, (model, kept) = tasks.store.run(task.run), _next_model(task)
     if as_json:
-        screen.emit(views.task(tasks, task) | {"last_run": run and _run_json(tasks, run)})
+        more = {"next_model": model or None, "last_run": run and _run_json(tasks, run)}
+        screen.emit(views.task(tasks, task) | more)
         return
     spec, zone, now = task.spec, task.spec.schedule.zone, tasks.clock.now()
-    agent = [spec.agent, spec.model, f"{spec.access} access"]
+    agent = [spec.agent, f"{spec.access} access"]
     pause = f"; disabled after {screen.count(spec.pause_after, 'failure')} in a row"
     screen.fields(
         ("Task", f"{spec.name} ({task.id})"),
@@ -31,6 +33,7 @@ def show_task(tasks: Tasks, task: Task, as_json: bool) -> None:
         ("Schedule", phrases.explain(spec.schedule)),
         ("Next", "\n".join(screen.when(slot, zone) for slot in views.coming(task, now))),
         ("Agent", ", ".join(filter(None, agent))),
+        ("Model", _kept_model(model, spec) if kept else model),
         ("Workspace", spec.workspace),
         ("Timeout", phrases.span(spec.timeout) + pause * bool(spec.pause_after)),
         ("Follows" if spec.target else "Conversation", home.conversation(task) or "none yet"),
@@ -87,6 +90,29 @@ def _state(task: Task, now: float) -> str:
         return f"enabled, but {clock_advice(task)}"
     since = screen.when(task.due, task.spec.schedule.zone)
     return f"enabled, and overdue since {since}" if is_overdue(task, now) else "enabled"
+
+
+def _next_model(task: Task) -> tuple[str, bool]:
+    """The model that the next run will ask, if it is known, and whether a conversation sets it."""
+    if not (conversation := home.conversation(task)):
+        return task.spec.model, False
+
+    async def question(agent: Agent) -> str:
+        home.check_home(agent, task)
+        return agent.store.eligible(conversation).model if isinstance(agent, Local) else ""
+
+    try:
+        return home.ask(task.spec.agent, question), True
+    except NotEligible:
+        return "" if task.spec.target else task.spec.model, False
+    except Failed:
+        return "", True
+
+
+def _kept_model(model: str, spec: Spec) -> str:
+    text = f"{model}, which the conversation keeps" if model else "the conversation's own"
+    differs = spec.model not in ("", model) and not spec.target
+    return text + f"; a new conversation would get {spec.model}" * differs
 
 
 def _start_of(text: str) -> str:
