@@ -54,7 +54,7 @@ def test_names_prompts_and_answers_stay_text(cli):
     for result in results:
         shown = re.sub(OUR_STYLES, "", (result.stdout_bytes + result.stderr_bytes).decode())
         assert "[bold]{0}%s" in shown and shown.replace("\n", "").isprintable()
-    assert cli.json("runs")[0]["text"] == HOSTILE
+    assert cli.json("runs")[0]["text"].startswith(f"{HOSTILE}\n\nThis is a scheduled run.")
 
 
 def test_an_answer_cannot_pass_for_a_field_or_a_row(cli):

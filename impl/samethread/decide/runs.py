@@ -4,7 +4,9 @@ The service saves `Live.run` whenever that changes, before it makes the calls. I
 to a run that has an outcome. `now` is the wall clock, and `elapsed` the monotonic one.
 """
 
+from datetime import datetime
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -175,17 +177,30 @@ def _verdict(live: Live, completion: Completion) -> tuple[Outcome, str]:
 def turn_input(task: Task) -> str:
     """A follow-up repeats what it needs, since the runtime may have compacted earlier turns."""
     spec = task.spec
+    occasion = _occasion(task)
     if not spec.target:
-        return spec.prompt
+        return f"{spec.prompt}\n\n{occasion}"
     parts = [spec.prompt, _REPORT]
     if task.result:
         parts.append(f"Last result:\n{task.result}\n\nLast key:\n{task.key}")
     if spec.until:
         parts.append(f"Report `complete` as true only when this holds:\n{spec.until}")
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, occasion])
 
 
+def _occasion(task: Task) -> str:
+    """A model has no clock, and would take the date of the conversation's first turn for today."""
+    assert task.ran is not None, "the task has an open run"
+    zone = task.spec.schedule.zone
+    return f"{_UNATTENDED} It is {_local(task.ran, zone)} in {zone}."
+
+
+def _local(at: float, zone: str) -> str:
+    return f"{datetime.fromtimestamp(at, ZoneInfo(zone)):%A %Y-%m-%d %H:%M %z}"
+
+
+_UNATTENDED = "This is a scheduled run. Nobody is there to answer questions or to approve anything."
 _REPORT = (
-    "This is a scheduled check. Report what you found as `result`, with a short `key` that stays "
-    "the same for as long as the finding does."
+    "Report what you found as `result`, with a short `key` that stays the same for as long as the "
+    "finding does."
 )
