@@ -73,10 +73,21 @@ def storable(completion: Completion) -> Completion:
         completion.turn,
         completion.ok,
         cut(completion.text, ANSWER),
-        tuple([cut(warning, RESULT) for warning in completion.warnings[:WARNINGS]]),
+        _warnings(completion),
         _tokens(completion.input_tokens),
         _tokens(completion.output_tokens),
     )
+
+
+def _warnings(completion: Completion) -> tuple[str, ...]:
+    """The runtime's own, and ours about what is not kept."""
+    warnings = list(completion.warnings)
+    if (length := len(str(completion.text))) > ANSWER:
+        kept = f"the first {ANSWER:,} of the answer's {length:,} characters"
+        warnings.insert(0, f"The run's record holds only {kept}.")
+    if len(warnings) > WARNINGS:
+        warnings[WARNINGS - 1 :] = [f"{len(warnings) - WARNINGS + 1:,} more warnings are left out."]
+    return tuple([cut(warning, RESULT) for warning in warnings])
 
 
 def _tokens(count: object) -> int | None:

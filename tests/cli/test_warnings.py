@@ -48,3 +48,13 @@ def test_a_follow_up_whose_key_is_unchanged_gives_notice_of_it(rig):
         rig.report("same")
         rig.finish(warnings=warnings)
     assert [notice.body for notice in rig.notices] == ["found same", f"found same\n{FAILED}"]
+
+
+def test_what_is_too_long_to_keep_is_not_dropped_in_silence(cli, rig):
+    rig.add()
+    rig.start()
+    rig.run_now()
+    rig.finish(text="x" * 100_001, warnings=tuple(map(str, range(150))))
+    warnings = cli.json("show t")["warnings"]
+    assert "first 100,000 of the answer's 100,001 characters" in warnings[0]
+    assert warnings[1:] == [*map(str, range(98)), "52 more warnings are left out."]
