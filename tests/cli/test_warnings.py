@@ -58,3 +58,16 @@ def test_what_is_too_long_to_keep_is_not_dropped_in_silence(cli, rig):
     warnings = cli.json("show t")["warnings"]
     assert "first 100,000 of the answer's 100,001 characters" in warnings[0]
     assert warnings[1:] == [*map(str, range(98)), "52 more warnings are left out."]
+
+
+def test_json_tells_an_interrupted_run_from_one_that_goes_on(cli, rig):
+    def interrupted():
+        found = [*cli.json("list"), *cli.json("runs"), cli.json("show", id)]
+        return [each.get("interrupted") for each in found]
+
+    rig.add()
+    rig.start()
+    id = rig.run_now()
+    assert interrupted() == [None] * 3
+    rig.crash()
+    assert interrupted() == [True] * 3

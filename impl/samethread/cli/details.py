@@ -121,7 +121,11 @@ def _start_of(text: str) -> str:
 
 
 def _run_json(tasks: Tasks, run: Run) -> views.Json:
-    return views.run(run) | {"doubt": _doubt(tasks, run) or None}
+    return (
+        views.run(run)
+        | views.interrupted(tasks, run.outcome)
+        | {"doubt": _doubt(tasks, run) or None}
+    )
 
 
 def _print_run(tasks: Tasks, run: Run, text: str) -> None:

@@ -71,7 +71,7 @@ def runs(task: str | None, limit: int, as_json: bool) -> None:
         shown = found[: limit or None]
         known = tasks.store.tasks_by_id(list({entry.task for entry in shown}))
         if as_json:
-            screen.emit([views.run(e) if isinstance(e, Run) else views.missed(e) for e in shown])
+            screen.emit([_entry_json(tasks, entry) for entry in shown])
         elif shown:
             held = tasks.store.owned()
             rows = [_run_row(entry, known.get(entry.task), held) for entry in shown]
@@ -142,6 +142,12 @@ def _merged(runs: Sequence[Run], missed: Sequence[Missed]) -> list[Run | Missed]
 
     both: list[Sequence[Run | Missed]] = [runs, missed]
     return list(merge(*both, key=time, reverse=True))
+
+
+def _entry_json(tasks: Tasks, entry: Run | Missed) -> views.Json:
+    if isinstance(entry, Missed):
+        return views.missed(entry)
+    return views.run(entry) | views.interrupted(tasks, entry.outcome)
 
 
 def _task_row(tasks: Tasks, task: Task, held: bool) -> dict[str, str]:

@@ -34,6 +34,11 @@ def warnings(tasks: Tasks, task: Task) -> tuple[str, ...]:
     return last.warnings if last else ()
 
 
+def interrupted(tasks: Tasks, status: str) -> Json:
+    """A mark for a run that is saved as running, although its service has gone."""
+    return {"interrupted": True} if status == "running" and not tasks.store.owned() else {}
+
+
 def task(tasks: Tasks, task: Task) -> Json:
     spec = task.spec
     return {
@@ -54,6 +59,7 @@ def task(tasks: Tasks, task: Task) -> Json:
         "result": task.result,
         "key": task.key,
         "failures": task.failures,
+        **interrupted(tasks, task.status),
     }
 
 
