@@ -11,6 +11,7 @@ from samethread import limits, phrases
 from samethread.cli import home, remarks, screen, views
 from samethread.errors import Invalid
 from samethread.records import Spec, Task
+from samethread.schedules import Schedule, zone_name
 from samethread.tasks import Tasks
 
 SPEC_HELP = """\b
@@ -40,7 +41,8 @@ def _spec_options(command: Callable[..., None]) -> Callable[..., None]:
         option("--tz", metavar="ZONE", help="An IANA zone; by default the machine's."),
         option("--agent", metavar="NAME", help="local (the default), echo, codex or claude."),
         option("--model", metavar="NAME", help="The model of a new conversation."),
-        option("--workspace", metavar="FOLDER", help="Where the agent works."),
+        option("--workspace", metavar="FOLDER",
+               help="Where the agent works; for codex and claude, by default here."),
         option("--access", type=_choice("read", "write"), help="By default read."),
         option("--timeout", type=duration, metavar="DURATION", help="Such as 15m; by default 1h."),
         option("--pause-after", type=int, metavar="N", help="Disable after N failures in a row."),
@@ -74,7 +76,8 @@ def add(schedule: str | None, tz: str | None, as_json: bool, **options: Any) -> 
             options["prompt"] = "-"
         given = {"agent": home.DEFAULT_AGENT, **_given(**options)}
         when = phrases.schedule(schedule, tz or "", tasks.clock.now())  # Input may have taken long.
-        spec, warnings = home.vet(tasks, Spec(schedule=when, **given))
+        spec = Spec(schedule=when, **given)
+        spec, warnings = home.vet(tasks, spec if "workspace" in given else home.working_here(spec))
         _report("Added", tasks, tasks.add(spec), as_json, warnings)
 
 
@@ -92,11 +95,7 @@ def edit(task: str, schedule: str | None, tz: str | None, as_json: bool, **optio
     with home.to_change() as tasks:
         old, changes = tasks.get(task), _given(**options)
         if schedule is not None or tz is not None:
-            changes["schedule"] = phrases.schedule(
-                phrases.words(old.spec.schedule) if schedule is None else schedule,
-                old.spec.schedule.zone if tz is None else tz,
-                tasks.clock.now(),
-            )
+            changes["schedule"] = _rescheduled(old.spec.schedule, schedule, tz, tasks.clock.now())
         if not changes:
             raise click.UsageError("Give an option that says what to change.")
         spec, warnings = home.vet(tasks, replace(old.spec, **changes), old)
@@ -157,6 +156,13 @@ def remove(task: str) -> None:
         remarks.after(tasks)
 
 
+def _rescheduled(old: Schedule, text: str | None, tz: str | None, now: float) -> Schedule:
+    zone = old.zone if tz is None else zone_name(tz)
+    if text is None and zone == old.zone:
+        return old  # Its words would drop a one-off's seconds.
+    return phrases.schedule(phrases.words(old) if text is None else text, zone, now)
+
+
 def _given(prompt_file: str | None, **options: Any) -> dict[str, Any]:
     if prompt_file is not None and options["prompt"] is not None:
         raise click.UsageError("Give --prompt or --prompt-file, not both.")
@@ -174,11 +180,12 @@ def _kept(task: Task) -> str:
 def _report(verb: str, tasks: Tasks, task: Task, as_json: bool, warnings: list[str]) -> None:
     schedule, slots = task.spec.schedule, views.coming(task, tasks.clock.now())
     if as_json:
-        screen.emit(views.task(task))
+        screen.emit(views.task(tasks, task))
     else:
         screen.say(f"{verb} {task.spec.name!r} ({task.id}).")
         screen.fields(
             ("Schedule", phrases.explain(schedule)),
+            ("Workspace", task.spec.workspace),
             ("Follows", task.spec.target),
             ("Next", "\n".join(screen.when(slot, schedule.zone) for slot in slots)),
         )

@@ -1,11 +1,14 @@
 """One task or run in full, and what to do about a run that is in doubt."""
 
+from collections.abc import Sized
+
 from samethread import limits, phrases
 from samethread.agents import Agent
 from samethread.cli import home, screen, views
-from samethread.records import Run, Task
+from samethread.records import Run, Spec, Task
 from samethread.runtime import Failed, NotEligible
 from samethread.tasks import Tasks
+lazy from samethread.agents.local import Local
 
 _HOW_FAR = {
     "opened": "No turn had been requested, so the agent was given no prompt.",
@@ -16,12 +19,13 @@ _LONG = 2_000
 
 
 def show_task(tasks: Tasks, task: Task, as_json: bool) -> None:
-    run = tasks.store.run(task.run)
+    run, (model, kept) = tasks.store.run(task.run), _next_model(task)
     if as_json:
-        screen.emit(views.task(task) | {"last_run": run and _run_json(tasks, run)})
+        more = {"next_model": model or None, "last_run": run and _run_json(tasks, run)}
+        screen.emit(views.task(tasks, task) | more)
         return
     spec, zone, now = task.spec, task.spec.schedule.zone, tasks.clock.now()
-    agent = [spec.agent, spec.model, f"{spec.access} access"]
+    agent = [spec.agent, f"{spec.access} access"]
     pause = f"; disabled after {screen.count(spec.pause_after, 'failure')} in a row"
     screen.fields(
         ("Task", f"{spec.name} ({task.id})"),
@@ -29,6 +33,7 @@ def show_task(tasks: Tasks, task: Task, as_json: bool) -> None:
         ("Schedule", phrases.explain(spec.schedule)),
         ("Next", "\n".join(screen.when(slot, zone) for slot in views.coming(task, now))),
         ("Agent", ", ".join(filter(None, agent))),
+        ("Model", _kept_model(model, spec) if kept else model),
         ("Workspace", spec.workspace),
         ("Timeout", phrases.span(spec.timeout) + pause * bool(spec.pause_after)),
         ("Follows" if spec.target else "Conversation", home.conversation(task) or "none yet"),
@@ -53,8 +58,10 @@ def show_run(tasks: Tasks, run: Run, as_json: bool) -> None:
         _print_run(tasks, run, run.text)
 
 
-def outcome(status: str, held: bool) -> str:
+def outcome(status: str, held: bool, warnings: Sized = ()) -> str:
     """`held` is whether any service has the store. Only one that does may call a run uncertain."""
+    if warnings:
+        return f"{status} with {screen.count(len(warnings), 'warning')}"
     return "interrupted" if status == "running" and not held else status
 
 
@@ -85,13 +92,40 @@ def _state(task: Task, now: float) -> str:
     return f"enabled, and overdue since {since}" if is_overdue(task, now) else "enabled"
 
 
+def _next_model(task: Task) -> tuple[str, bool]:
+    """The model that the next run will ask, if it is known, and whether a conversation sets it."""
+    if not (conversation := home.conversation(task)):
+        return task.spec.model, False
+
+    async def question(agent: Agent) -> str:
+        home.check_home(agent, task)
+        return agent.store.eligible(conversation).model if isinstance(agent, Local) else ""
+
+    try:
+        return home.ask(task.spec.agent, question), True
+    except NotEligible:
+        return "" if task.spec.target else task.spec.model, False
+    except Failed:
+        return "", True
+
+
+def _kept_model(model: str, spec: Spec) -> str:
+    text = f"{model}, which the conversation keeps" if model else "the conversation's own"
+    differs = spec.model not in ("", model) and not spec.target
+    return text + f"; a new conversation would get {spec.model}" * differs
+
+
 def _start_of(text: str) -> str:
     more = f"\n({len(text):,} characters in all; --json has them)" * (len(text) > _LONG)
     return limits.cut(text, _LONG) + more
 
 
 def _run_json(tasks: Tasks, run: Run) -> views.Json:
-    return views.run(run) | {"doubt": _doubt(tasks, run) or None}
+    return (
+        views.run(run)
+        | views.interrupted(tasks, run.outcome)
+        | {"doubt": _doubt(tasks, run) or None}
+    )
 
 
 def _print_run(tasks: Tasks, run: Run, text: str) -> None:
@@ -102,7 +136,7 @@ def _print_run(tasks: Tasks, run: Run, text: str) -> None:
     screen.fields(
         ("Run", run.id),
         ("Opened", screen.when(run.opened) + cause.get(run.trigger, "")),
-        ("Outcome", outcome(run.outcome, tasks.store.owned()) + duration),
+        ("Outcome", outcome(run.outcome, tasks.store.owned(), run.warnings) + duration),
         ("Conversation", place + f"; it replaced {run.replaced}" * bool(run.replaced)),
         ("Tokens", "" if None in tokens else "{:,} in, {:,} out".format(*tokens)),
         ("Answer" if run.outcome == "ok" else "Reason", text),
