@@ -289,7 +289,8 @@ CHANGES_NOTIFY = _follow_up(
     "B",
     "Under policy `changes` (the default) a notice goes out for the first result, a key that "
     "differs from the last one, a run that ends as failed, and a stop. Under `all`, for every "
-    "run. The last result and key survive restarts and failed runs.",
+    "run. The last result and key survive restarts and failed runs. Where a runtime warns of a "
+    "turn, as of a tool that failed, that is news too; the kit's runtime never does.",
     "A check every five minutes is bearable only if it speaks when there is news.",
     ORDINARY_ALWAYS_NOTIFIES,
 )

@@ -7,7 +7,9 @@ from tests.cli.shell import COMMAND
 
 
 def turns(cli, name="digest"):
-    return [turn["prompt"] for turn in cli.json("conversations show", name)["turns"]]
+    """Their prompts, without what a run adds."""
+    found = cli.json("conversations show", name)["turns"]
+    return [turn["prompt"].partition("\n\nThis is a scheduled run.")[0] for turn in found]
 
 
 def test_the_users_turns_and_a_tasks_share_one_conversation(cli):

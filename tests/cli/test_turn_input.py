@@ -26,3 +26,21 @@ def test_a_run_on_request_is_told_the_same(rig):
     rig.run_now()
     now = "It is Monday 2026-06-01 08:00 +0000 in UTC."
     assert rig.agent.made("start") == [("c1", f"Do it.\n\n{SCHEDULED} {now}")]
+
+
+@pytest.mark.parametrize(
+    ("delay", "end"),
+    [
+        (59, "It is Monday 2026-06-01 23:30 +0000 in UTC."),
+        (
+            7200,
+            "It is Tuesday 2026-06-02 01:30 +0000 in UTC. "
+            "The run is late: it was due on Monday 2026-06-01 23:30 +0000.",
+        ),
+    ],
+)
+def test_a_late_turn_is_told_its_slot(rig, delay, end):
+    task = rig.add(schedule=Daily("23:30", "UTC"))
+    rig.wait(task.due + delay - rig.clock.now())
+    rig.start()
+    assert rig.agent.made("start") == [("c1", f"Do it.\n\n{SCHEDULED} {end}")]

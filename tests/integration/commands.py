@@ -45,6 +45,14 @@ class CommandCases:
         assert other in listed
         assert [task["name"] for task in cli.json("list")] == ["loop", "other"]
 
+    def test_show_names_the_model_that_will_be_asked(self, rig, cli):
+        cli.add("digest", f"--agent {rig.name}")
+        cli("run digest")
+        cli("edit digest --model model-b")
+        shown = cli.json("show digest")["next_model"]
+        cli("run digest")
+        assert shown == rig.model() == "model-a"
+
     def test_a_conversation_is_listed_and_can_be_followed_by_its_title(self, rig, cli):
         cli.add("digest", f"--agent {rig.name}")
         id = cli.json("run digest")["conversation"]

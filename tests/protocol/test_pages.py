@@ -44,7 +44,8 @@ def test_the_guides_run_is_what_the_reference_does(tmp_path):
         REFERENCE, input="\n".join(typed), cwd=tmp_path, capture_output=True, text=True, timeout=60
     )
     run = next(x["run"] for x in map(json.loads, done.stdout.splitlines()) if x["type"] == "start")
-    # The guide's scheduler has run ids of its own, and no durable notices.
-    said = re.sub(r',"notice":"[^"]*"', "", done.stdout).replace(run, "r1").splitlines()
+    # The guide's scheduler has run ids of its own, no durable notices, and sends the bare prompt.
+    ours = r',"notice":"[^"]*"|\\n\\nThis is a scheduled run\.[^"]*'
+    said = re.sub(ours, "", done.stdout).replace(run, "r1").splitlines()
     said, shown = ([wire.read_reply(line.encode()) for line in each] for each in (said, shown))
     assert said[1:] == shown[1:]

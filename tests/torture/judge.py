@@ -115,7 +115,8 @@ def no_edit_is_lost(case):
     for start in case.logged("start"):
         done = [act for act in edits if act.ended <= start["at"]][-1:]
         under_way = [act for act in edits if act.began <= start["at"] < act.ended]
-        if start["text"] not in [act.prompt for act in done + under_way]:
+        sent = start["text"].rpartition("\n\nThis is a scheduled run.")[0]
+        if sent not in [act.prompt for act in done + under_way]:
             yield f"{start['run']} was sent the wrong prompt, {start['text']!r}"
     prompt = None if case.did("remove") else edits[-1].prompt
     if (stored := case.stored and case.stored.spec.prompt) != prompt:

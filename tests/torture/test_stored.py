@@ -51,7 +51,8 @@ def test_a_service_goes_on_from_a_kept_store(tmp_path, kept):
         binding, pending = rig.other.get("digest").binding, rig.other.undelivered()
         rig.start()
         assert rig.notices[:-1] == pending and rig.notices[-1].title == "hourly: uncertain"
-        assert rig.agent.made("start") == [(binding, keep.TEXT)]
+        ((conversation, text),) = rig.agent.made("start")
+        assert conversation == binding and text.startswith(f"{keep.TEXT}\n\nThis is a scheduled")
         assert rig.other.runs("digest")[0].slot == instant("2026-06-02T07:00Z")
 
 

@@ -49,8 +49,8 @@ FAULTS = [
         "Trusts the conversation to remember the prompt.",
         Change(
             Line._request,
-            "runs.turn_input(live.task)",
-            "'Again.' if conversation == live.task.binding else runs.turn_input(live.task)",
+            "runs.turn_input(live)",
+            "'Again.' if conversation == live.task.binding else runs.turn_input(live)",
         ),
     ),
     fault(

@@ -32,6 +32,10 @@ class Agent(Runtime):
     def check_installed(self) -> None:
         """Raise `Failed` if a program or package that every run needs is missing. Start nothing."""
 
+    async def model(self, conversation: str) -> str:
+        """The model that the conversation's next turn asks; empty if that is not known."""
+        return ""
+
     @abstractmethod
     async def conversations(self) -> list[Listed]:
         """The conversations that a follow-up could target, and archived ones, newest first."""

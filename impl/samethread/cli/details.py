@@ -8,7 +8,6 @@ from samethread.cli import home, screen, views
 from samethread.records import Run, Spec, Task
 from samethread.runtime import Failed, NotEligible
 from samethread.tasks import Tasks
-lazy from samethread.agents.local import Local
 
 _HOW_FAR = {
     "opened": "No turn had been requested, so the agent was given no prompt.",
@@ -99,7 +98,7 @@ def _next_model(task: Task) -> tuple[str, bool]:
 
     async def question(agent: Agent) -> str:
         home.check_home(agent, task)
-        return agent.store.eligible(conversation).model if isinstance(agent, Local) else ""
+        return await agent.model(conversation)
 
     try:
         return home.ask(task.spec.agent, question), True

@@ -16,6 +16,8 @@ from samethread.runtime import Busy, Completion, Failed, NotEligible, Report
 
 Call = Literal["lookup", "resume", "create", "group", "start", "interrupt"]
 
+LATE = 60
+"""Seconds after its slot from which a turn is told that it is late."""
 EARLY_KEPT = 1000
 """Completions that are remembered while a receipt is awaited, so that a flood fills no memory."""
 
@@ -174,10 +176,10 @@ def _verdict(live: Live, completion: Completion) -> tuple[Outcome, str]:
     return "ok", live.report.result
 
 
-def turn_input(task: Task) -> str:
+def turn_input(live: Live) -> str:
     """A follow-up repeats what it needs, since the runtime may have compacted earlier turns."""
-    spec = task.spec
-    occasion = _occasion(task)
+    task, spec = live.task, live.task.spec
+    occasion = _occasion(live.run, spec.schedule.zone)
     if not spec.target:
         return f"{spec.prompt}\n\n{occasion}"
     parts = [spec.prompt, _REPORT]
@@ -188,11 +190,12 @@ def turn_input(task: Task) -> str:
     return "\n\n".join([*parts, occasion])
 
 
-def _occasion(task: Task) -> str:
+def _occasion(run: Run, zone: str) -> str:
     """A model has no clock, and would take the date of the conversation's first turn for today."""
-    assert task.ran is not None, "the task has an open run"
-    zone = task.spec.schedule.zone
-    return f"{_UNATTENDED} It is {_local(task.ran, zone)} in {zone}."
+    text = f"{_UNATTENDED} It is {_local(run.opened, zone)} in {zone}."
+    if run.slot is not None and run.opened - run.slot >= LATE:
+        return f"{text} The run is late: it was due on {_local(run.slot, zone)}."
+    return text
 
 
 def _local(at: float, zone: str) -> str:

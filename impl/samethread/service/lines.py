@@ -157,7 +157,7 @@ class Line:
                 return runtime.resume(job, conversation, runtime.settings().tools)
             case "start":
                 self._in_turn.setdefault(conversation, []).append(run)
-                return runtime.start(job, conversation, runs.turn_input(live.task))
+                return runtime.start(job, conversation, runs.turn_input(live))
             case "create":
                 settings = runtime.settings()
                 if spec.model:

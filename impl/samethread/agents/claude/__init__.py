@@ -78,6 +78,9 @@ class Claude(Agent):
         sessions = await asyncio.to_thread((await _sdk()).list_sessions)
         return [Listed(s.session_id, s.summary, updated=s.last_modified / 1000) for s in sessions]
 
+    async def model(self, conversation: str) -> str:
+        return await asyncio.to_thread(lambda: self._home.transcript(conversation).model() or "")
+
     async def account(self, conversation: str, run: str) -> str:
         try:
             transcript = await asyncio.to_thread(self._home.transcript, conversation)

@@ -96,6 +96,11 @@ class Codex(Agent):
         async with self._briefly() as server:
             return await threads.listed(server)
 
+    async def model(self, conversation: str) -> str:
+        async with self._briefly() as server:
+            record, _ = await threads.eligible(server, conversation)
+        return record.get("model") or ""
+
     async def account(self, conversation: str, run: str) -> str:
         try:
             async with self._briefly() as server:

@@ -62,6 +62,9 @@ class Local(Agent):
     async def conversations(self) -> list[Listed]:
         return [Listed(c.id, c.title, c.group, c.updated, c.archived) for c in self.store.newest()]
 
+    async def model(self, conversation: str) -> str:
+        return self.store.eligible(conversation).model
+
     async def account(self, conversation: str, run: str) -> str:
         try:
             turn = self.store.turn_of(conversation, run)

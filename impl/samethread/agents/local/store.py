@@ -26,7 +26,8 @@ from samethread.agents.local.records import Conversation, Status, Summary, ToolC
 from samethread.names import folded
 from samethread.runtime import Busy, Failed, NotEligible
 
-MAX_PROMPT = 1_000_000
+MAX_PROMPT = 1_050_000
+"""A task's longest prompt, and room for what the scheduler adds to it."""
 MAX_LABEL = 1_000
 
 
