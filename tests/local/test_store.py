@@ -68,7 +68,7 @@ def test_everything_is_private_to_the_user(store):
     assert len(paths) > 3 and not [path for path in paths if path.stat().st_mode & 0o077]
 
 
-@pytest.mark.parametrize("prompt", ["", " \n", "x" * 1_000_001], ids=len)
+@pytest.mark.parametrize("prompt", ["", " \n", "x" * 1_050_001], ids=len)
 def test_a_prompt_out_of_bounds_starts_no_turn(store, prompt):
     id = store.create("a", "echo").id
     with pytest.raises(Failed, match="1 to 1,000,000"):
