@@ -19,7 +19,8 @@ def answer(method, params):
     if method == "tools/call":
         run = os.environ.get("SAMETHREAD_SCHEDULED_RUN", "none")
         texts = f"run={run}", f"own={os.environ.get('OWN')}", json.dumps(params.get("_meta"))
-        return {"content": [{"type": "text", "text": text} for text in texts]}
+        content = [{"type": "text", "text": text} for text in texts]
+        return {"content": content, "isError": "fail" in (params.get("arguments") or {})}
     return {}
 
 

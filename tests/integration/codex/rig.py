@@ -46,6 +46,9 @@ class Responses(Wire):
         usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
         usage["total_tokens"] = sum(usage.values())
         end = {"type": "response.completed", "response": {"id": _id(), "usage": usage}}
+        if reply.finish != "stop":
+            end["type"] = "response.incomplete"
+            end["response"]["incomplete_details"] = {"reason": reply.finish}
         return sse(events if reply.cut else [*events, end])
 
 

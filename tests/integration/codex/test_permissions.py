@@ -1,13 +1,16 @@
 """What a scheduled turn may do, and how its tools know that it is one."""
 
 import json
+import os
+import subprocess
 
 import pytest
 
 from samethread.agents.codex.marks import scheduled_call
-from samethread.runtime import Failed
-from samethread.testing import driving, on_a_loop
+from samethread.runtime import Failed, Report
+from samethread.testing import driving, on_a_loop, until
 from tests.integration.codex.rig import ESCALATED, PROBE
+from tests.support.model_server import Call, Reply
 
 ECHO = "echo run=$SAMETHREAD_SCHEDULED_RUN."
 
@@ -148,3 +151,100 @@ async def test_a_run_sets_no_goal_and_pursues_none(rig):
         before = len(rig.server.requests)
         assert (await driver.run("second", thread)).ok
     assert len(rig.server.requests) == before + 1
+
+
+@on_a_loop
+async def test_write_access_leaves_the_users_settings_as_they_were(rig):
+    subprocess.run(["git", "init", "-q"], cwd=rig.folder, check=True)
+    extra = rig.root / "extra"
+    extra.mkdir()
+    own = {"writable_roots": [str(extra)], "exclude_slash_tmp": True}
+    rig.configure({f"sandbox_workspace_write.{name}": value for name, value in own.items()})
+    before, thread = (rig.home / "config.toml").read_text(), None
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        for name in ("created", "resumed"):
+            rig.shell(f"touch {name} ../extra/{name} ../{name}")
+            thread = (await driver.run("write", thread, access="write")).conversation
+            made = [(folder / name).exists() for folder in (rig.folder, extra, rig.root)]
+            assert made == [True, True, False]
+    assert (rig.home / "config.toml").read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("policy", "profile", "access"),
+    [("untrusted", ":read-only", "write"), ("never", ":danger-full-access", "read")],
+)
+@on_a_loop
+async def test_a_follow_up_leaves_the_thread_its_own_permissions(rig, policy, profile, access):
+    async def kept():
+        async with rig.user() as user:
+            loaded = await user.open(thread)
+        names = "approvalPolicy", "sandbox", "activePermissionProfile", "cwd"
+        return [loaded[name] for name in (*names, "runtimeWorkspaceRoots")]
+
+    async with rig.user() as user:
+        theirs = {"cwd": str(rig.root / "tmp"), "approvalPolicy": policy, "permissions": profile}
+        thread = (await user.call("thread/start", **theirs))["thread"]["id"]
+        await user.say(thread, "question")
+    before = await kept()
+    rig.shell("touch file")
+    rig.shell("touch escalated", **ESCALATED)
+    rig.report(Report("Fine.", "fine"))
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        done = await driver.run("check", thread, wants_report=True, access=access)
+    assert done.ok and "touch escalated" in str(done.warnings)
+    assert os.listdir(rig.folder) == ["file"] * (access == "write")
+    assert await kept() == before and before[0] == policy
+
+
+@on_a_loop
+async def test_a_sub_agent_has_the_tasks_access_and_not_the_threads(rig):
+    def model(request):
+        if "parent-question" in request.text:
+            return parent
+        if "function_call_output" in request.text:
+            results.append(request.text)
+            return Reply("child-answer")
+        return Reply(calls=[Call("exec_command", {"cmd": "touch file"})])
+
+    rig.configure({"sandbox_mode": "danger-full-access", "approval_policy": "never"})
+    rig.allow_for_good("touch")
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        parent, results = rig.server.hold(), []
+        parent.proceed()
+        thread = (await driver.run("first")).conversation
+        parent.gate.clear()
+        rig.server.call("spawn_agent", {"message": "child-question"}, "multi_agent_v1")
+        rig.server.default = model
+        receipt = await driver.begin(driver.job(), "parent-question", thread)
+        await until(lambda: results, "the sub-agent's command")
+        parent.proceed()
+        await driver.completion(*receipt)
+    assert "Read-only file system" in results[0] and not os.listdir(rig.folder)
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        {"exclude": ["TZ"], "set.NAMED": "named-value"},
+        {"filters.TZ": "exclude", "set.NAMED": "named-value"},
+        {"include_only": ["PATH", "*_HOME", "MY_*", "NAMED"]},
+    ],
+)
+@on_a_loop
+async def test_commands_get_none_of_the_services_secrets(rig, policy):
+    rig.configure({"features.shell_snapshot": True, "allow_login_shell": True})
+    rig.configure({f"shell_environment_policy.{name}": value for name, value in policy.items()})
+    rig.add_tool(env_vars=["OWN"])
+    secrets = {name: f"hush-{name}" for name in ("MY_TOKEN", "MY_MODEL_KEY", "my_dsn", "MOCK_KEY")}
+    os.environ.update(secrets, OWN="for-the-server", NAMED="named-value", TZ="UTC")
+    os.environ["JAVA_HOME"] = rig.workspace
+    rig.shell("env")
+    rig.probe()
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        await driver.run("question")
+    shell, server = rig.tool_results()
+    assert "hush-" not in rig.context() and "TZ=" not in shell
+    assert "JAVA_HOME=" in shell and "NAMED=named-value" in shell
+    assert "own=for-the-server" in str(server)
+    assert rig.server.requests[-1].headers["authorization"] == "Bearer hush-MOCK_KEY"

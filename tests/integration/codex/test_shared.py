@@ -241,3 +241,16 @@ async def test_the_open_command_shows_the_thread_and_then_a_follow_up_in_it(rig)
             assert (await user.call("thread/loaded/list"))["data"] == [thread]
             assert (await driver.run("check", thread, wants_report=True)).ok
             await window.shows("later-finding")
+
+
+@on_a_loop
+async def test_a_thread_that_approves_everything_approves_no_tool_for_a_follow_up(rig):
+    rig.add_tool(default_tools_approval_mode="prompt")
+    theirs = {"approvalPolicy": "never", "sandbox": "danger-full-access"}
+    async with visiting(rig, **theirs) as (driver, user, thread):
+        rig.shell("true")
+        rig.probe()
+        rig.report(REPORT)
+        done = await driver.run("check", thread, wants_report=True)
+        assert "run=" not in rig.context() and done.warnings[0].startswith("Denied: ")
+        assert (await user.open(thread))["approvalPolicy"] == "never"

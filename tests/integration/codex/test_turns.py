@@ -146,3 +146,43 @@ async def test_a_call_cancelled_at_any_point_leaves_no_process(rig):
             await driver.runtime.release(job)
             await until(lambda: not rig.processes(), "the process to end")
         assert not driver.stops
+
+
+@on_a_loop
+async def test_an_answer_that_is_filtered_or_cut_short_is_no_success(rig):
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        for reason in ("content_filter", "max_output_tokens"):
+            rig.server.default = lambda _, reason=reason: Reply("All is", finish=reason)
+            done = await driver.run("question")
+            assert not done.ok and reason.replace("_", " ") in done.text.replace("_", " ")
+
+
+@on_a_loop
+async def test_failed_tool_calls_are_warnings_of_their_own_turn(rig):
+    rig.add_tool()
+    rig.shell("exit 3 # secret-argument")
+    rig.server.call("probe", {"fail": True}, "mcp__gauge")
+    rig.shell("touch stopped-by-the-sandbox")
+    rig.server.call("probe", namespace="mcp__removed")
+    rig.server.call("exec_command", {"wrong": "argument"})
+    rig.shell("apply_patch <<'E'\n*** Begin Patch\n*** Delete File: none\n*** End Patch\nE")
+    rig.answer("All is well.")
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        done = await driver.run("question")
+        assert not (await driver.run("again", done.conversation)).warnings
+    assert done.ok and done.warnings == (
+        "A command failed with exit code 3.",
+        "The tool probe failed.",
+        "A command failed with exit code 1.",
+        "The model called a tool that is not there.",
+        "A tool call failed: its arguments were wrong.",
+        "A file change failed.",
+    )
+
+
+@on_a_loop
+async def test_an_api_error_fails_the_turn_without_quoting_the_key(rig):
+    rig.server.fail(402, f"no credit on {rig.env['MOCK_KEY']}")
+    async with driving(rig.runtime(), rig.workspace) as driver:
+        done = await driver.run("question")
+    assert not done.ok and "no credit on [hidden]" in done.text

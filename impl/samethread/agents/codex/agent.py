@@ -14,6 +14,7 @@ from samethread.agents.codex.rpc import Connection
 from samethread.agents.codex.session import Session
 from samethread.agents.codex.visit import Visit
 from samethread.agents.report import SCHEDULED_RUN
+from samethread.agents.workspaces import Workspaces
 from samethread.runtime import Busy, Failed, Job, NotEligible, Settings
 
 LEAVING_SECONDS = 10
@@ -29,8 +30,7 @@ class Codex(Agent):
         self.home = os.path.realpath(chosen or Path.home() / ".codex")
         if chosen:
             self._environment["CODEX_HOME"] = self.home
-        # For tasks with no workspace. Write access must not reach the store beside it.
-        self._scratch = folder.absolute() / "workspace"
+        self._workspaces = Workspaces(folder)
         self._sessions: dict[str, Session] = {}
         self._leaving: dict[asyncio.Task[None], str] = {}
         """Sessions that are closing, with the thread that each may still hold."""
@@ -43,12 +43,11 @@ class Codex(Agent):
         await threads.eligible((await self._session(job)).server, conversation)
 
     async def resume(self, job: Job, conversation: str, tools: Any) -> None:
-        _check_workspace(job)
         if leaving := [task for task, thread in self._leaving.items() if thread == conversation]:
             await asyncio.wait(leaving, timeout=LEAVING_SECONDS)
         session = await self._session(job)
         try:
-            await session.resume(conversation)
+            await session.resume(conversation, self._workspaces)
         except threads.Held:
             # Only a turn with a report can be made idle-only there: see `settings.for_turn`.
             if not (job.wants_report and Socket.path(self.home).exists()):
@@ -56,14 +55,12 @@ class Codex(Agent):
             await self.release(job)
             server = await Connection.open(await Socket.open(self.home))
             visit = self._sessions[job.run] = Visit(server, job, self.listener)
-            await visit.resume(conversation)
+            await visit.resume(conversation, self._workspaces)
 
     async def create(self, job: Job, title: str, settings: Settings) -> str:
-        _check_workspace(job)
-        if not job.workspace:
-            self._scratch.mkdir(parents=True, exist_ok=True)
+        folder = self._workspaces.of_new(job)
         session = await self._session(job)
-        return await session.create(title, job.workspace or str(self._scratch), settings.model)
+        return await session.create(title, folder, settings.model)
 
     async def start(self, job: Job, conversation: str, text: str) -> str:
         session = self._holding(job, conversation)
@@ -145,8 +142,3 @@ class Codex(Agent):
             yield server
         finally:
             await server.close()
-
-
-def _check_workspace(job: Job) -> None:
-    if job.workspace and not (os.path.isabs(job.workspace) and os.path.isdir(job.workspace)):
-        raise Failed(f"the workspace {job.workspace} is not the full path of a folder")

@@ -13,6 +13,7 @@ from samethread.runtime import Failed
 
 Json = dict[str, Any]
 
+CLIENT = "samethread"
 ANSWER_SECONDS = 120
 """No call waits for the model. The slowest waits for tool servers to start."""
 
@@ -56,7 +57,7 @@ class Connection:
         try:
             await connection.call(
                 "initialize",
-                clientInfo={"name": "samethread", "version": "1"},
+                clientInfo={"name": CLIENT, "version": "1"},
                 capabilities={"experimentalApi": True},
             )
             await connection._tell({"method": "initialized"})

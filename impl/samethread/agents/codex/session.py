@@ -2,14 +2,18 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 from samethread.agents.codex import settings, threads
-from samethread.agents.codex.rpc import Connection, Json, Refused, Unanswered
+from samethread.agents.codex.rollout import Rollout
+from samethread.agents.codex.rpc import CLIENT, Connection, Json, Refused, Unanswered
 from samethread.agents.codex.turn import Turn
+from samethread.agents.workspaces import Workspaces
 from samethread.runtime import Busy, Failed, Job, Listener, NotEligible, Uncertain
 
 BAD_REQUEST = (-32600, -32602)
 POLL_SECONDS = 0.2
+LEAVE_SECONDS = 5
 
 
 class Session:
@@ -18,6 +22,11 @@ class Session:
     def __init__(self, server: Connection, job: Job, listener: Listener) -> None:
         self.server, self.job, self.turn = server, job, Turn(job, listener)
         self._listener = listener
+        self._ours: Json = {}
+        self._theirs: Json = {}
+        """The thread's own permissions and folder, which give way to ours for one turn."""
+        self._changed = False
+        self._starting: asyncio.Task[str] | None = None
         self._early: list[Json] | None = None
         """Messages that came after the request for the turn, and before its id was known."""
         self._requested = False
@@ -27,33 +36,89 @@ class Session:
         server.heard, server.lost = self._heard, self._lost
 
     async def create(self, title: str, folder: str, model: str | None) -> str:
-        params = await settings.for_thread(self.server, self.job, folder)
-        started = await self.server.call("thread/start", model=model, **params)
+        config = await self._configure(folder)
+        # If a thread starts out able to write, Codex records the folder as trusted.
+        started = await self.server.call(
+            "thread/start", model=model, cwd=folder, sandbox="read-only", config=config
+        )
         thread: str = started["thread"]["id"]
         # Naming is also what saves a thread that has no turn yet.
         await self.server.call("thread/name/set", threadId=thread, name=title)
-        await self._loaded(thread)
+        self.turn.thread, self._theirs = thread, settings.to_put_back(started)
         return thread
 
-    async def resume(self, thread: str) -> None:
+    async def resume(self, thread: str, workspaces: Workspaces) -> None:
         # Loading a thread runs what the user has queued in it, so look first.
         record = await threads.idle(self.server, thread)
-        folder = self.job.workspace or record["cwd"]
-        params = await settings.for_thread(self.server, self.job, folder)
-        await threads.ask(self.server, "thread/resume", thread, excludeTurns=True, **params)
-        await self._loaded(thread)
+        folder = workspaces.of(self.job, record["cwd"], record.get("originator") == CLIENT)
+        config = await self._configure(folder)
+        resumed = await self._load(thread, excludeTurns=True, cwd=folder, config=config)
+        self.turn.thread, self._theirs = thread, settings.to_put_back(resumed)
+        if self.job.workspace and self.job.wants_report:
+            self._theirs["cwd"] = record["cwd"]
+            await self._update(self._theirs)
 
-    async def _loaded(self, thread: str) -> None:
-        if self.job.access == "read":
-            await settings.seal(self.server, thread)
-        self.turn.thread = thread
+    async def _load(self, thread: str, **params: Any) -> Json:
+        """With no model or permissions named, the thread keeps its own, and we are told them."""
+        try:
+            return await threads.ask(self.server, "thread/resume", thread, **params)
+        except Refused as refusal:
+            if "does not set `default_permissions`" not in refusal.text:
+                raise
+        # Defining our sealed profile obliges us to choose, where neither thread nor user has.
+        # Codex restores only a named profile, so this choice does not outlast the process.
+        return await threads.ask(
+            self.server, "thread/resume", thread, sandbox="read-only", **params
+        )
+
+    async def _configure(self, folder: str) -> Json:
+        config = await settings.read(self.server, folder)
+        sandbox = settings.sandbox(self.job, config)
+        self._ours = {"cwd": folder, "sandboxPolicy": sandbox, **settings.ASK_US}
+        return settings.for_thread(self.job, config)
 
     async def start(self, text: str) -> str:
+        # Shielded, so that the user's settings are put back even if the run is cancelled.
+        self._starting = asyncio.create_task(self._start(text))
+        return await asyncio.shield(self._starting)
+
+    async def _start(self, text: str) -> str:
         """Call it with the queue frozen. If that is empty, no turn can begin after the check."""
-        await threads.idle(self.server, self.turn.thread)
+        record = await threads.idle(self.server, self.turn.thread)
         if await threads.in_a_turn(self.server, self.turn.thread):
             raise Busy("the thread is in the middle of a turn")
-        return await self._request(settings.for_turn(self.job, text))
+        self.turn.rollout = Rollout(record["path"])
+        self._changed = True
+        if self.job.access == "read":
+            await settings.seal(self.server, self.turn.thread)
+        turn = await self._request(settings.for_turn(self.job, text) | self._ours)
+        await self._put_back_sandbox()
+        return turn
+
+    async def _put_back_sandbox(self) -> None:
+        """Codex saves a turn's settings as the thread's, so undo that as early as is safe.
+
+        A running turn keeps its sandbox, but calls to tool servers follow the thread's approval
+        policy. That has to wait for the turn's end.
+        """
+        self._changed = True
+        await self._update(self._theirs | settings.ASK_US)
+
+    async def _hand_back(self) -> None:
+        """End our turn, and leave the thread with the settings that it had."""
+        if self._starting:
+            with suppress(Failed, Uncertain, NotEligible):
+                await self._starting
+        with suppress(Refused):
+            await self.interrupt(self.turn.id)
+        if self._changed:
+            await self._update(self._theirs)
+
+    async def _update(self, changes: Json) -> None:
+        try:
+            await self.server.call("thread/settings/update", threadId=self.turn.thread, **changes)
+        except Failed:
+            self.turn.warn("The thread still has this task's permissions; set yours again.")
 
     async def _request(self, params: Json) -> str:
         early: list[Json] = []
@@ -86,6 +151,7 @@ class Session:
                     raise
 
     async def close(self) -> None:
+        self.server.lost = lambda reason: None
         try:
             await self._before_leaving()
         finally:
@@ -95,6 +161,8 @@ class Session:
     async def _before_leaving(self) -> None:
         """A message that the user queued may be running here. Ending the process would cut it."""
         server, thread = self.server, self.turn.thread
+        with suppress(Failed, TimeoutError):
+            await asyncio.wait_for(self._hand_back(), LEAVE_SECONDS)
         if not thread or (self._requested and not self.turn.over):
             return
         with suppress(Failed, NotEligible):

@@ -1,10 +1,12 @@
 """The user's Codex settings, narrowed for a turn that nobody watches."""
 
+import os
 from pathlib import Path
 
 from samethread.agents.codex.marks import TURN_MARK
 from samethread.agents.codex.rpc import Connection, Json
 from samethread.agents.report import SCHEDULED_RUN, SCHEMA
+from samethread.agents.variables import withheld
 from samethread.runtime import Job
 
 # Requests come to us, who deny and name them. Under "never" a denial would go unseen, and
@@ -14,14 +16,19 @@ ASK_US = {"approvalPolicy": "on-request", "approvalsReviewer": "user"}
 SEALED = "samethread-sealed"
 
 
-async def for_thread(server: Connection, job: Job, folder: str) -> Json:
-    """Parameters for starting or resuming a thread. They name no model, so a resume keeps it."""
-    theirs = (await server.call("config/read", cwd=folder))["config"]
+async def read(server: Connection, folder: str) -> Json:
+    theirs: Json = (await server.call("config/read", cwd=folder))["config"]
+    return theirs
+
+
+def for_thread(job: Job, theirs: Json) -> Json:
+    """Settings for starting or resuming a thread. None of them is saved with it."""
     mark = {SCHEDULED_RUN: job.run}
     tool_servers = theirs.get("mcp_servers") or {}
-    config = {
+    config: Json = {
         "features.unbounded_connection_retries": False,  # A dead endpoint must end the turn.
         "features.goals": False,  # A goal starts turns of its own on every later resume.
+        "features.shell_snapshot": False,  # It would save the service's variables in a file.
         "shell_environment_policy": _shell(theirs.get("shell_environment_policy") or {}, mark),
         # Tool servers inherit only a short list of variables.
         "mcp_servers": {name: {"env": mark} for name, s in tool_servers.items() if "command" in s},
@@ -29,18 +36,39 @@ async def for_thread(server: Connection, job: Job, folder: str) -> Json:
     if job.access == "read":
         hidden = {"/samethread-no-such-folder/**/*": "deny"}
         config[f"permissions.{SEALED}"] = {"extends": ":read-only", "filesystem": hidden}
-    sandbox = "workspace-write" if job.access == "write" else "read-only"
-    return {"cwd": folder, "sandbox": sandbox, "config": config, **ASK_US}
+    return config
+
+
+def sandbox(job: Job, theirs: Json) -> Json:
+    if job.access == "read":
+        return {"type": "readOnly"}
+    chosen = theirs.get("sandbox_workspace_write") or {}
+    return {
+        "type": "workspaceWrite",
+        "writableRoots": chosen.get("writable_roots", []),
+        "networkAccess": chosen.get("network_access", False),
+        "excludeTmpdirEnvVar": chosen.get("exclude_tmpdir_env_var", False),
+        "excludeSlashTmp": chosen.get("exclude_slash_tmp", False),
+    }
 
 
 def _shell(theirs: Json, mark: dict[str, str]) -> Json:
-    """Set the mark, and let it through a list of allowed variables if the user keeps one."""
-    policy: Json = {"set": mark}
-    if allowed := theirs.get("include_only"):
-        policy["include_only"] = [*allowed, *mark]
-    if "include" in (theirs.get("filters") or {}).values():
-        policy["filters"] = dict.fromkeys(mark, "include")
-    return policy
+    """Set the mark, and withhold the service's variables unless the user allows them by name.
+
+    Codex takes either `filters` or the two lists, and ignores the case of names in both.
+    """
+    filters = theirs.get("filters") or {}
+    allowed = theirs.get("include_only") or [n for n in filters if filters[n] == "include"]
+    hidden = {name.upper() for name in withheld(os.environ)} - {name.upper() for name in allowed}
+    if filters:
+        hidden -= {name.upper() for name in filters}
+        marked = dict.fromkeys(mark if allowed else (), "include")
+        return {"set": mark, "filters": dict.fromkeys(hidden, "exclude") | marked}
+    return {
+        "set": mark,
+        "exclude": [*(theirs.get("exclude") or ()), *hidden],
+        "include_only": allowed and [*allowed, *mark],
+    }
 
 
 async def seal(server: Connection, thread: str) -> None:
@@ -77,14 +105,16 @@ def for_turn(job: Job, text: str) -> Json:
     return params
 
 
-def for_visit(job: Job, theirs: Json) -> tuple[Json, Json]:
-    """Settings for one turn in a thread that the user has loaded, and those to put back."""
+def for_visit(job: Job) -> Json:
+    """Settings for one turn in a thread that the user has loaded."""
     ours = {"permissions": ":workspace" if job.access == "write" else ":read-only", **ASK_US}
-    back = {name: theirs[name] for name in ASK_US}
-    if profile := theirs.get("activePermissionProfile"):
-        back["permissions"] = profile["id"]
-    else:
-        back["sandboxPolicy"] = theirs["sandbox"]
-    if job.workspace:
-        ours["cwd"], back["cwd"] = job.workspace, theirs["cwd"]
-    return ours, back
+    return ours | ({"cwd": job.workspace} if job.workspace else {})
+
+
+def to_put_back(loaded: Json) -> Json:
+    """The settings that a turn of ours changes, from the answer to starting or resuming."""
+    back = {name: loaded[name] for name in (*ASK_US, "cwd")}
+    profile = loaded.get("activePermissionProfile")
+    if profile and profile["id"] != SEALED:
+        return back | {"permissions": profile["id"]}
+    return back | {"sandboxPolicy": loaded["sandbox"]}

@@ -3,7 +3,9 @@
 import asyncio
 
 from samethread.agents import report
+from samethread.agents.codex.rollout import Rollout, command_failed
 from samethread.agents.codex.rpc import Json
+from samethread.agents.variables import redacted
 from samethread.runtime import Completion, Job, Listener
 
 DENIALS: dict[str, Json] = {
@@ -29,6 +31,9 @@ class Turn:
         self.items: dict[str, Json] = {}
         """The commands and file changes that the turn began."""
         self.children: set[str] = set()
+        self.rollout: Rollout | None = None
+        self._denied_tools = 0
+        """Calls to tool servers that we denied. Codex goes on to report them as failed."""
         self._job, self._listener = job, listener
         self._answer = ""
         self._warnings: dict[str, None] = {}
@@ -51,6 +56,7 @@ class Turn:
         """The answer to something that the server asks of a person."""
         method = request["method"]
         self.warn(f"Denied: {self._wish(method, request['params'])[:300]}")
+        self._denied_tools += method == "mcpServer/elicitation/request"
         if method in DENIALS:
             return {"result": DENIALS[method]}
         return {"error": {"code": -32601, "message": "nobody attends a scheduled turn"}}
@@ -74,6 +80,10 @@ class Turn:
         if method == "mcpServer/startupStatus/updated" and params["status"] == "failed":
             # Its error may quote a URL or the server's own output, and so a secret.
             self.warn(f"The tool server {params['name']} did not start.")
+        if method == "item/completed" and (
+            self.owns(params) or params["threadId"] in self.children
+        ):
+            self._check(params["item"])
         if not self.owns(params):
             return
         match method:
@@ -93,6 +103,20 @@ class Turn:
         elif item["type"] == "agentMessage" and item.get("phase") != "commentary":
             self._answer = item["text"]
 
+    def _check(self, item: Json) -> None:
+        """Warn of a failed call, without its arguments or output, which may hold secrets."""
+        if item.get("status") != "failed":
+            return
+        match item["type"]:
+            case "commandExecution":
+                self.warn(command_failed(item.get("exitCode")))
+            case "fileChange":
+                self.warn("A file change failed.")
+            case "mcpToolCall" if self._denied_tools:
+                self._denied_tools -= 1
+            case kind:
+                self.warn(f"The tool {item.get('tool', kind)} failed.")
+
     def _count(self, usage: Json) -> None:
         """Totals are the thread's, and an update may be repeated, so take a difference."""
         for kind in ("inputTokens", "outputTokens"):
@@ -103,6 +127,8 @@ class Turn:
     def _finish(self, turn: Json) -> None:
         self.over = True
         self.begun.set()
+        for failure in self.rollout.failures() if self.rollout else ():
+            self.warn(failure)
         ok, text = self._outcome(turn)
         tokens = self._tokens.get("inputTokens"), self._tokens.get("outputTokens")
         self._listener.completed(
@@ -111,7 +137,7 @@ class Turn:
 
     def _outcome(self, turn: Json) -> tuple[bool, str]:
         if turn["status"] != "completed":
-            error = (turn.get("error") or {}).get("message")
+            error = redacted((turn.get("error") or {}).get("message") or "")
             return False, self.given_up or error or f"the turn ended as {turn['status']}"
         if not self._answer.strip():
             return False, "the turn ended without an answer"

@@ -9,11 +9,12 @@ from contextlib import suppress
 from typing import Any
 
 from samethread.agents.codex import settings, threads
+from samethread.agents.codex.rollout import Rollout
 from samethread.agents.codex.rpc import Connection, Json, Refused
-from samethread.agents.codex.session import Session
-from samethread.runtime import Busy, Failed, Job, Listener, NotEligible, Uncertain
+from samethread.agents.codex.session import LEAVE_SECONDS, Session
+from samethread.agents.workspaces import Workspaces
+from samethread.runtime import Busy, Failed, Job, Listener
 
-LEAVE_SECONDS = 5
 OFFLINE_NOTICES = 3
 """The shared server waits for the network for ever, and says so after ever longer pauses."""
 
@@ -21,14 +22,13 @@ OFFLINE_NOTICES = 3
 class Visit(Session):
     def __init__(self, server: Connection, job: Job, listener: Listener) -> None:
         super().__init__(server, job, listener)
-        self._starting: asyncio.Task[str] | None = None
         self._errands: list[asyncio.Task[None]] = []
         self._other_turns: dict[str, str] = {}
         """The latest turn of each thread that we hear of, for stopping sub-agents."""
         self._had_goal = False
         self._offline = 0
 
-    async def resume(self, thread: str) -> None:
+    async def resume(self, thread: str, workspaces: Workspaces) -> None:
         record = await threads.idle(self.server, thread)
         if record["status"]["type"] == "notLoaded":
             raise Busy("another Codex process has the thread open")
@@ -45,36 +45,25 @@ class Visit(Session):
             self._had_goal = bool(goal["goal"]) and goal["goal"]["status"] != "complete"
         self.turn.thread = thread
 
-    async def start(self, text: str) -> str:
-        # Shielded, so that the user's settings are put back even if the run is cancelled.
-        self._starting = asyncio.create_task(self._start(text))
-        return await asyncio.shield(self._starting)
-
     async def _start(self, text: str) -> str:
         thread = self.turn.thread
-        await threads.idle(self.server, thread)
+        self.turn.rollout = Rollout((await threads.idle(self.server, thread))["path"])
         # On a loaded thread this only subscribes us, and tells us the user's settings.
-        theirs = await threads.ask(self.server, "thread/resume", thread, excludeTurns=True)
-        ours, back = settings.for_visit(self.job, theirs)
-        turn = await self._request(settings.for_turn(self.job, text) | ours)
-        try:  # An update is for later turns, and leaves ours as it began.
-            await self.server.call("thread/settings/update", threadId=thread, **back)
-        except Failed:
-            self.turn.warn("The thread still has this task's permissions; set yours again.")
+        loaded = await threads.ask(self.server, "thread/resume", thread, excludeTurns=True)
+        self._theirs = settings.to_put_back(loaded)
+        turn = await self._request(settings.for_turn(self.job, text) | settings.for_visit(self.job))
+        await self._put_back_sandbox()
         return turn
 
     async def _before_leaving(self) -> None:
-        self.server.lost = lambda reason: None
-        with suppress(Failed, Uncertain, NotEligible, TimeoutError):
+        with suppress(Failed, TimeoutError):
             async with asyncio.timeout(LEAVE_SECONDS):
                 if self._starting:
-                    await self._starting
+                    await self._hand_back()
                     await self._tidy()
 
     async def _tidy(self) -> None:
-        """Stop what the run began: its turn, its sub-agents and its commands."""
-        with suppress(Refused):
-            await self.interrupt(self.turn.id)
+        """Stop the sub-agents and commands that the run began."""
         for child in self.turn.children & self._other_turns.keys():
             self._ask("turn/interrupt", child, turnId=self._other_turns[child])
         thread = self.turn.thread

@@ -1,0 +1,53 @@
+"""Failed tool calls of which Codex tells only the model and the thread's file.
+
+Those are the calls that it rejects, and the commands that its sandbox stops at once.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_REJECTIONS = {
+    "unsupported call": "The model called a tool that is not there.",
+    "unsupported custom tool call": "The model called a tool that is not there.",
+    "failed to parse function arguments": "A tool call failed: its arguments were wrong.",
+    "apply_patch verification failed": "A file change failed.",
+    "unable to locate image": "An image could not be read.",
+}
+_EXIT = re.compile(r"(?:(?!Output:).*\n)*?Process exited with code (-?[1-9]\d*)\n")
+
+
+def command_failed(code: object) -> str:
+    return f"A command failed with exit code {code}."
+
+
+class Rollout:
+    """What is added to a thread's file from now on."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._start = Path(path), 0
+        with suppress(FileNotFoundError):  # A thread with no turn may have none yet.
+            self._start = self._path.stat().st_size
+
+    def failures(self) -> list[str]:
+        try:
+            return [warning for output in self._outputs() for warning in _warnings(output)]
+        except OSError as error:
+            return [f"The turn's tool calls could not be checked: {error.strerror}."]
+
+    def _outputs(self) -> Iterator[str]:
+        with self._path.open("rb") as lines:
+            lines.seek(self._start)
+            for line in lines:
+                with suppress(ValueError):  # Codex may be in the middle of a line.
+                    match json.loads(line):
+                        case {"type": "response_item", "payload": {"output": str(text)}}:
+                            yield text
+
+
+def _warnings(output: str) -> list[str]:
+    if output.startswith("Chunk ID") and (ended := _EXIT.match(output)):
+        return [command_failed(ended[1])]
+    return [warning for start, warning in _REJECTIONS.items() if output.startswith(start)]
