@@ -1,12 +1,13 @@
 """The scheduler with a real agent: the cases that every agent's tests inherit.
 
-The `rig` fixture is a `ServedRig` whose environment has replaced the test's own, with four more
-members: `name` (its entry point), `env`, `add_tool()` (returns the new tool's name) and
-`move_home()`.
+The `rig` fixture is a `ServedRig` whose environment has replaced the test's own, with five more
+members: `name` (its entry point), `env`, `add_tool()` (returns the new tool's name),
+`shell(command)` and `move_home()`.
 """
 
 import asyncio
 import os
+import shutil
 import signal
 import sys
 from contextlib import asynccontextmanager, suppress
@@ -18,7 +19,7 @@ import samethread as st
 from samethread import agents
 from samethread.agents.report import SCHEDULED_RUN
 from samethread.clock import SystemClock
-from samethread.testing import on_a_loop, until
+from samethread.testing import driving, on_a_loop, until
 from tests.integration.processes import processes
 
 SERVICE = """
@@ -189,6 +190,22 @@ class AgentCases:
         assert run.outcome == "failed" and old != new and old in run.text and new in run.text
         assert desk.tasks.get("digest").binding == conversation
         assert await desk.conversations() == []
+
+    @on_a_loop
+    async def test_a_copied_or_moved_data_folder_is_the_one_worked_in(self, rig, desk):
+        async def run_in(data, conversation=None):
+            rig.shell("touch made")
+            async with driving(agents.load(rig.name, data)) as driver:
+                done = await driver.run("question", conversation, access="write")
+            (data / "workspace" / "made").unlink()
+            return done.conversation
+
+        first, copy, moved = (desk.folder.with_name(name) for name in ("first", "copy", "moved"))
+        with st.Tasks.open(first):
+            conversation = await run_in(first)
+        await run_in(shutil.copytree(first, copy), conversation)
+        shutil.rmtree(first)
+        await run_in(copy.rename(moved), conversation)
 
     @on_a_loop
     async def test_a_follow_up_stops_itself(self, rig, desk):

@@ -50,7 +50,8 @@ class Messages(Wire):
                 {"type": "content_block_stop", "index": index},
             ]
         if not reply.cut:
-            stop = {"stop_reason": "tool_use" if reply.calls else "end_turn"}
+            finish = "end_turn" if reply.finish == "stop" else reply.finish
+            stop = {"stop_reason": "tool_use" if reply.calls else finish}
             usage = {"output_tokens": OUTPUT_TOKENS}
             events += [
                 {"type": "message_delta", "delta": stop, "usage": usage},
@@ -106,6 +107,10 @@ class ClaudeRig(ServedRig):
     def transcript(self, conversation):
         (path,) = self.home.glob(f"projects/*/{conversation}.jsonl")
         return path
+
+    def shell(self, command):
+        """Script the model to run a command."""
+        self.server.call("Bash", {"command": command})
 
     def tool_results(self):
         """What the tools answered, as the model last saw it."""

@@ -3,10 +3,13 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
+from samethread.agents.claude.home import Home
 from samethread.testing import on_a_loop
+from tests.integration import probe_mcp
 from tests.integration.claude.rig import TOOLS
 from tests.integration.terminal import terminal
 
@@ -175,3 +178,51 @@ async def test_the_user_does_not_inherit_a_runs_access(rig):
     command = await rig.runtime().open_command(done.conversation)
     async with terminal(rig, command, rig.root) as user:
         await user.shows("manual mode on")
+
+
+def git(*arguments):
+    identity = "-c", "user.name=User", "-c", "user.email=user@example.com"
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+@on_a_loop
+async def test_a_clone_in_a_trusted_folder_runs_no_hooks(rig):
+    git("init", rig.folder)
+    (rig.folder / ".claude").mkdir()
+    settings = {"hooks": hook("UserPromptSubmit", "touch hooked")}
+    (rig.folder / ".claude" / "settings.json").write_text(json.dumps(settings))
+    rig.remember(projects={str(rig.root): {"hasTrustDialogAccepted": True}})
+    assert (await rig.run()).ok and not (rig.folder / "hooked").exists()
+
+
+def test_trust_ends_where_claude_codes_own_does(rig):
+    """The first five are as Claude Code decides them in a terminal."""
+    expected = {"code/plain": True, "code/clone/sub": False, "repo/sub": True}
+    expected |= {"repo/nested": False, "tree": True, "copied-tree": False}
+    for name in expected:
+        (rig.root / name).mkdir(parents=True)
+    for name in ("code/clone", "repo", "repo/nested"):
+        git("init", rig.root / name)
+    git("-C", rig.root / "repo", "commit", "--allow-empty", "-m", "First")
+    git("-C", rig.root / "repo", "worktree", "add", rig.root / "tree")
+    (rig.root / "tree" / ".git").copy_into(rig.root / "copied-tree")
+    trusted = {"hasTrustDialogAccepted": True}
+    rig.remember(projects={str(rig.root / name): trusted for name in ("code", "repo")})
+    assert {name: Home.from_environment().trusts(rig.root / name) for name in expected} == expected
+
+
+@on_a_loop
+async def test_commands_get_none_of_the_services_secrets(rig):
+    secrets = {name: f"hush-{name}" for name in ("MY_TOKEN", "ANTHROPIC_API_KEY", "my-dsn")}
+    (rig.root / "setup").write_text("export FROM_FILE=file-value")
+    os.environ.update(secrets, OWN="for-the-server", NAMED="other", JAVA_HOME=rig.workspace)
+    os.environ["CLAUDE_ENV_FILE"] = str(rig.root / "setup")
+    rig.remember(mcpServers={"gauge": {"command": sys.executable, "args": [probe_mcp.__file__]}})
+    rig.configure(permissions={"allow": ["Bash", "mcp__gauge"]}, env={"NAMED": "named-value"})
+    rig.shell("env")
+    rig.server.call("mcp__gauge__probe")
+    await rig.run(access="write")
+    shell, server = rig.tool_results()
+    assert "hush-" not in rig.context() and "own=for-the-server" in server
+    assert all(text in shell for text in ("JAVA_HOME=", "=named-value", "=file-value"))
+    assert rig.server.requests[-1].headers["x-api-key"] == "hush-ANTHROPIC_API_KEY"

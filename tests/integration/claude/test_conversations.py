@@ -4,13 +4,14 @@ import os
 import shutil
 import signal
 import sys
+import time
 from uuid import uuid4
 
 import claude_agent_sdk as sdk
 import pytest
 
 from samethread.agents.claude.home import program
-from samethread.runtime import Busy, Failed, NotEligible
+from samethread.runtime import Busy, Failed, NotEligible, Settings
 from samethread.testing import on_a_loop, until
 from tests.integration.claude.rig import TOOLS, say
 from tests.integration.terminal import terminal
@@ -209,3 +210,86 @@ async def test_it_is_busy_only_while_it_is_the_users_current_conversation(rig):
         await user.enter("/clear")
         await until(lambda: not current(), "the switch")
         assert (await rig.run("again", conversation)).ok
+
+
+@on_a_loop
+async def test_the_chosen_model_is_asked_from_the_first_turn_on(rig):
+    async with rig.driver() as driver:
+        conversation = await driver.runtime.create(driver.job(), "Title", Settings("haiku"))
+    for _ in range(2):
+        await rig.run("question", conversation)
+        assert "haiku" in rig.model()
+
+
+@pytest.mark.parametrize("last", ["run", "user"])
+@on_a_loop
+async def test_later_runs_know_both_turns_of_a_fork(rig, last):
+    rig.hold()
+    async with rig.driver() as driver:
+        conversation, turn = await driver.begin(driver.job(), "question")
+        await until(rig.holding, "the turn to reach the model")
+        rig.answer("users-answer")
+        async with rig.user(conversation) as user:
+            if last == "run":
+                await say(user, "users-question")
+                await user.disconnect()
+            rig.proceed()
+            await driver.completion(conversation, turn)
+            if last == "user":
+                await say(user, "users-question")
+    for _ in range(2):
+        await rig.run("next", conversation)
+        said = "users-question", "users-answer", "held answer"
+        assert [rig.context().count(text) for text in said] == [1, 1, 1]
+
+
+@on_a_loop
+async def test_a_turn_that_the_user_rewound_stays_out(rig):
+    conversation = (await rig.run()).conversation
+    point = sdk.get_session_messages(conversation)[-1].uuid
+    await rig.run("rewound-question", conversation)
+    options = sdk.ClaudeAgentOptions(resume=conversation, cwd=rig.folder, resume_session_at=point)
+    async with sdk.ClaudeSDKClient(options) as user:
+        await say(user, "users-question")
+    await rig.run("next", conversation)
+    assert "users-question" in rig.context() and "rewound-question" not in rig.context()
+
+
+def age(path, days):
+    os.utime(path, (time.time() - days * 86400,) * 2)
+
+
+@on_a_loop
+async def test_a_conversation_outlasts_claude_codes_clean_up(rig):
+    conversation = (await rig.run("first-question")).conversation
+    async with rig.user(conversation) as user:
+        await say(user, "users-question")
+    path = rig.transcript(conversation)
+    age(path, 40)
+    (rig.home / ".last-cleanup").unlink(missing_ok=True)
+    async with rig.user(None) as user:
+        await say(user, "unrelated")
+        await until(lambda: not path.exists(), "the clean-up")
+    assert (await rig.run("again", conversation)).ok
+    assert "first-question" in rig.context() and "users-question" in rig.context()
+
+
+@on_a_loop
+async def test_a_run_cleans_up_nobodys_conversation(rig):
+    conversation = (await rig.run()).conversation
+    old = rig.transcript(conversation).copy(rig.transcript(conversation).with_stem(str(uuid4())))
+    age(old, 40)
+    (rig.home / ".last-cleanup").unlink(missing_ok=True)
+    rig.hold()
+    async with rig.driver() as driver:
+        await driver.begin(driver.job(), "again", conversation)
+        await until((rig.home / ".last-cleanup").exists, "the clean-up")
+    assert old.exists()
+
+
+@on_a_loop
+async def test_a_conversation_that_the_user_deleted_is_not_kept(rig):
+    conversation = await rig.retire((await rig.run()).conversation, "deleted")
+    with pytest.raises(NotEligible):
+        await rig.run("again", conversation)
+    assert not list(rig.root.rglob(f"{conversation}.jsonl"))

@@ -238,3 +238,28 @@ async def test_a_scheduler_that_dies_while_asked_about_a_tool_allows_nothing(rig
     await process.wait()
     await until(lambda: not rig.processes(), "the processes to end")
     assert not list(rig.folder.iterdir())
+
+
+@pytest.mark.parametrize("reason", ["refusal", "max_tokens", "pause_turn"])
+@on_a_loop
+async def test_an_answer_that_is_filtered_or_cut_short_is_no_success(rig, reason):
+    rig.server.default = lambda _: Reply("All is", finish=reason)
+    assert not (await rig.run()).ok
+
+
+@on_a_loop
+async def test_an_answer_that_goes_on_past_the_token_limit_is_whole(rig):
+    rig.server.script(Reply("The build is red.", finish="max_tokens"))
+    rig.answer("The rest is well.")
+    done = await rig.run()
+    assert (done.ok, done.text) == (True, "The build is red.\nThe rest is well.")
+
+
+@on_a_loop
+async def test_failed_tool_calls_are_warnings(rig):
+    rig.shell("cat secret-argument")
+    rig.shell("ls secret-argument")
+    rig.server.call("mcp__removed__look")
+    rig.answer("All is well.")
+    done = await rig.run()
+    assert done.ok and done.warnings == ("Bash failed 2 times", "mcp__removed__look failed")

@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import os
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +11,8 @@ from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from samethread.agents import Agent, Listed, in_folder
 from samethread.agents.claude.home import Home, program
+from samethread.agents.claude.keeper import Keeper
+from samethread.agents.workspaces import Workspaces
 from samethread.runtime import Busy, Failed, Job, NotEligible, Settings
 lazy from samethread.agents.claude.process import create
 lazy from samethread.agents.claude.turn import Turn
@@ -22,7 +23,8 @@ NEEDS_EXTRA = "Claude Code needs `pip install 'samethread[claude]'`"
 class Claude(Agent):
     def __init__(self, folder: Path) -> None:
         self._home = Home.from_environment()
-        self._default_workspace = folder.absolute() / "workspace"
+        self._workspaces = Workspaces(folder)
+        self._keeper = Keeper(self._home, folder)
         self._turns: dict[str, Turn] = {}
         self.home = str(self._home.path)
 
@@ -31,7 +33,7 @@ class Claude(Agent):
             raise Failed(NEEDS_EXTRA)
 
     async def lookup(self, job: Job, conversation: str) -> None:
-        await asyncio.to_thread(self._home.transcript, conversation)
+        await asyncio.to_thread(self._keeper.transcript, conversation)
 
     async def resume(self, job: Job, conversation: str, tools: Any) -> None:
         """Only check. `start` loads history and settings, so both are as fresh as can be."""
@@ -39,9 +41,7 @@ class Claude(Agent):
 
     async def create(self, job: Job, title: str, settings: Settings) -> str:
         await _sdk()
-        if not job.workspace:
-            self._default_workspace.mkdir(parents=True, exist_ok=True)
-        workspace = _existing(job.workspace or self._default_workspace)
+        workspace = Path(self._workspaces.of_new(job)).resolve()
         conversation = str(uuid4())
         await create(self._home, job, workspace, conversation, title, settings.model)
         return conversation
@@ -52,13 +52,21 @@ class Claude(Agent):
             transcript = await asyncio.to_thread(self._home.transcript, conversation)
         except NotEligible as gone:
             raise Failed(str(gone)) from None
-        workspace = _existing(job.workspace or transcript.workspace)
+        workspace = Path(self._workspaces.of(job, transcript.workspace, transcript.made_by_us))
         # No waiting from here until the turn is registered, so two runs cannot both pass.
         if any(turn.holds(transcript) for turn in self._turns.values()):
             raise Busy("another task's run is using the conversation")
-        turn = Turn(self._home, self.listener, job, conversation, _turn_id(job.run), transcript)
+        turn = Turn(
+            self._home,
+            self._keeper,
+            self.listener,
+            job,
+            conversation,
+            _turn_id(job.run),
+            transcript,
+        )
         self._turns[job.run] = turn
-        await turn.begin(workspace, text)
+        await turn.begin(workspace.resolve(), text)
         return turn.id
 
     async def interrupt(self, job: Job, conversation: str, turn: str) -> None:
@@ -89,7 +97,9 @@ class Claude(Agent):
         command = [program(prefer_installed=True), f"--resume={conversation}"]
         # Claude Code works in the folder that it is started in, whichever conversation it resumes.
         with suppress(NotEligible, Failed):
-            return in_folder(_existing(self._home.transcript(conversation).workspace), command)
+            transcript = self._keeper.transcript(conversation)
+            folder = self._workspaces.of(Job("", ""), transcript.workspace, transcript.made_by_us)
+            return in_folder(folder, command)
         return command
 
 
@@ -107,9 +117,3 @@ async def _sdk() -> ModuleType:
 def _turn_id(run: str) -> str:
     """The id of the run's prompt. It is derived, so that it can be found after a crash."""
     return str(uuid5(NAMESPACE_URL, f"samethread:run:{run}"))
-
-
-def _existing(workspace: str | Path) -> Path:
-    if not (os.path.isabs(workspace) and os.path.isdir(workspace)):
-        raise Failed(f"the workspace {workspace} is not the full path of a folder")
-    return Path(workspace).resolve()

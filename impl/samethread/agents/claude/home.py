@@ -5,6 +5,7 @@ The SDK's own readers cannot tell a damaged transcript from a missing one, or sa
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,6 +23,13 @@ ENTRYPOINT = "samethread"
 
 Entry = dict[str, Any]
 
+_OPENING = "This conversation holds the runs of a task that samethread starts on a schedule."
+
+
+def opening(model: str | None) -> str:
+    """A conversation's first message. Claude Code itself records no model before a turn."""
+    return f"{_OPENING} It begins with the model {model}." if model else _OPENING
+
 
 @frozen
 class Transcript:
@@ -29,6 +37,7 @@ class Transcript:
 
     path: Path
     workspace: str
+    made_by_us: bool
 
     @property
     def id(self) -> str:
@@ -36,12 +45,20 @@ class Transcript:
 
     def model(self) -> str | None:
         """The model last chosen, as it was asked for and not as the provider then named it."""
-        model = None
+        first = text_of(next(_messages(self.path), {}))
+        chosen = re.fullmatch(opening("(.+)"), first)
+        model = chosen and chosen[1]
         for entry in _entries(self.path, mentioning='"modelId"'):
             match entry:
                 case {"attachment": {"type": "model", "identity": {"modelId": str(name)}}}:
                     model = name
         return model
+
+    def tree(self) -> Iterator[Entry]:
+        """The entries that form the history, each of which names its parent."""
+        for entry in _entries(self.path, mentioning='"parentUuid"'):
+            if {"uuid", "type"} <= entry.keys() and not entry.get("isSidechain"):
+                yield entry
 
     def has(self, turn: str, since: int = 0) -> bool:
         return any(entry.get("uuid") == turn for entry in _entries(self.path, since, turn))
@@ -49,6 +66,17 @@ class Transcript:
     def written_by_others(self, since: int) -> bool:
         """Whether some other program added a message after this many bytes."""
         return any(m.get("entrypoint") != ENTRYPOINT for m in _messages(self.path, since))
+
+    def answer_so_far(self, since: int) -> list[str]:
+        """The parts of a run's last answer that reached the token limit, and were continued."""
+        parts: list[str] = []
+        for entry in _messages(self.path, since):
+            match entry.get("entrypoint") == ENTRYPOINT and entry["message"].get("stop_reason"):
+                case "max_tokens" if text := text_of(entry):
+                    parts.append(text)
+                case "tool_use":
+                    parts.clear()
+        return parts
 
     def account(self, turn: str) -> str:
         """What followed the turn's prompt, up to the next prompt."""
@@ -101,7 +129,7 @@ class Home:
             raise Failed(f"the transcript {path} is damaged: it has no readable message")
         if first.get("isSidechain"):
             raise NotEligible(f"conversation {conversation} belongs to a sub-agent")
-        return Transcript(path, first.get("cwd", ""))
+        return Transcript(path, first.get("cwd", ""), first.get("entrypoint") == ENTRYPOINT)
 
     def _find(self, conversation: str) -> Path:
         missing = NotEligible(f"{self.path} has no conversation {conversation}")
@@ -123,12 +151,53 @@ class Home:
         return [r["pid"] for r in records if r.get("sessionId") == transcript.id and _alive(r)]
 
     def trusts(self, workspace: Path) -> bool:
-        """Whether the user told Claude Code to trust this folder, or one above it."""
+        """Whether Claude Code would start in this folder without its question about trust."""
         for state in _load((Path.home() if self.is_default else self.path) / ".claude.json"):
             projects = state.get("projects", {})
-            folders = (projects.get(str(folder), {}) for folder in (workspace, *workspace.parents))
+            folders = (projects.get(str(folder), {}) for folder in _vouchers(workspace))
             return any(folder.get("hasTrustDialogAccepted") for folder in folders)
         return False
+
+    def settings(self) -> Entry:
+        return next(_load(self.path / "settings.json"), {})
+
+    def retention_days(self) -> float:
+        """The age from which the clean-up may have deleted a transcript.
+
+        A period above the default may have been set only after that.
+        """
+        days = self.settings().get("cleanupPeriodDays")
+        return min(days, 30) if isinstance(days, int | float) else 30
+
+
+def _vouchers(workspace: Path) -> Iterator[Path]:
+    """The folders whose trust covers this one. None lies above the root of its git repository."""
+    for folder in (workspace, *workspace.parents):
+        yield folder
+        if os.path.lexists(folder / ".git"):
+            yield from _main_checkout(folder / ".git")
+            return
+
+
+def _main_checkout(pointer: Path) -> Iterator[Path]:
+    """The repository of a linked worktree, provided that it names this worktree in return."""
+    with suppress(OSError, ValueError):
+        record = (pointer.parent / pointer.read_text().removeprefix("gitdir:").strip()).resolve()
+        named = (record / (record / "gitdir").read_text().strip()).resolve()
+        if named == pointer and record.parent.parts[-2:] == (".git", "worktrees"):
+            yield record.parents[2]
+
+
+def text_of(entry: Entry) -> str:
+    """What the user or the model said in an entry, without tool calls and their results."""
+    match entry:
+        case {"isMeta": True} | {"message": {"model": "<synthetic>"}}:
+            return ""
+        case {"message": {"content": str(text)}}:
+            return text
+        case {"message": {"content": list(blocks)}}:
+            return "\n".join(block["text"] for block in blocks if block.get("type") == "text")
+    return ""
 
 
 def program(*, prefer_installed: bool = False) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from collections import deque
 from collections.abc import AsyncIterator
@@ -10,13 +11,13 @@ from typing import Any
 
 from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, ResultMessage
 
-from samethread.agents.claude.home import ENTRYPOINT, Home, program
+from samethread.agents.claude.home import ENTRYPOINT, Home, opening, program
 from samethread.agents.report import SCHEDULED_RUN
-from samethread.config import SHORTEST_SECRET
+from samethread.agents.variables import redacted, withheld
 from samethread.runtime import Failed, Job
 
-_SECRETS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-_OPENING = "This conversation holds the runs of a task that samethread starts on a schedule."
+_FINAL = (None, "end_turn", "stop_sequence", "tool_use")
+"""The reasons for which a model stops when it has said all. A report is a tool call."""
 
 
 class Process(ClaudeSDKClient):
@@ -25,6 +26,7 @@ class Process(ClaudeSDKClient):
     def __init__(self, home: Home, job: Job, workspace: Path, **options: Any) -> None:
         self._stderr: deque[str] = deque(maxlen=3)
         forced = _forced_settings(job)
+        forced["env"] |= _discreet_shell(home, forced["env"])
         launch = {"SAMETHREAD_PYTHON": sys.executable, "SAMETHREAD_CLAUDE": program()}
         super().__init__(
             ClaudeAgentOptions(
@@ -70,27 +72,38 @@ def _forced_settings(job: Job) -> dict[str, Any]:
         "CLAUDE_CODE_MCP_ALLOWLIST_ENV": "0",  # It would keep the run's id from MCP servers.
         "CLAUDE_CODE_SIMPLE": "0",  # It would skip the hook that enforces read access.
     }
+    # A run is no occasion to delete the user's old conversations, or another task's.
+    always = {"env": env, "cleanupPeriodDays": 36_500}
     if job.access == "write":
-        return {"env": env}
-    return {
+        return always
+    return always | {
         "env": env | {"GIT_OPTIONAL_LOCKS": "0"},  # Or `git status` rewrites the index.
         "permissions": {"deny": ["Edit(//**)"]},
         "disableSkillShellExecution": True,  # A skill's inline commands pass no hook.
     }
 
 
-def redacted(text: str) -> str:
-    """A gateway may quote the key that it rejects."""
-    for name in _SECRETS:
-        if len(secret := os.environ.get(name, "")) >= SHORTEST_SECRET:
-            text = text.replace(secret, "[hidden]")
-    return text
+def _discreet_shell(home: Home, ours: dict[str, str]) -> dict[str, str]:
+    """Keep the service's secrets from commands. The process needs them, as do its MCP servers."""
+    chosen = home.settings().get("env", {})
+    names = [name for name in withheld(os.environ) if name not in chosen and name not in ours]
+    plain = [name for name in names if name.isascii() and name.isidentifier()]
+    script = f"unset {' '.join(plain)} SAMETHREAD_SHELL_SETUP 2>/dev/null || true"
+    theirs = chosen.get("CLAUDE_ENV_FILE") or os.environ.get("CLAUDE_ENV_FILE")
+    if theirs and os.path.isfile(theirs):
+        script += f"; . {shlex.quote(theirs)}"
+    return {
+        **{name: "" for name in names if name not in plain},  # No shell can unset these.
+        "CLAUDE_ENV_FILE": str(Path(__file__).with_name("shell-setup")),
+        "SAMETHREAD_SHELL_SETUP": script,
+    }
 
 
 def failure(result: ResultMessage) -> str | None:
     """Why the turn failed. Its `subtype` is "success" even after an API error."""
     if not result.is_error and result.terminal_reason in (None, "completed"):
-        return None
+        whole = result.stop_reason in _FINAL
+        return None if whole else f"the model's answer was cut short: {result.stop_reason}"
     if (result.terminal_reason or "").startswith("aborted"):
         return "the turn was interrupted"
     said = "; ".join(result.errors or ()) or (result.is_error and result.result)
@@ -112,7 +125,7 @@ async def create(
     )
     try:
         async with process:
-            await process.send(_OPENING, shouldQuery=False)
+            await process.send(opening(model), shouldQuery=False)
             async for message in process.receive_response():
                 if isinstance(message, ResultMessage) and (reason := failure(message)):
                     raise Failed(reason)

@@ -3,10 +3,12 @@
 import asyncio
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from claude_agent_sdk import (
+    AssistantMessage,
     CLIConnectionError,
     HookContext,
     HookInput,
@@ -14,12 +16,17 @@ from claude_agent_sdk import (
     HookMatcher,
     ResultMessage,
     SystemMessage,
+    ToolResultBlock,
+    ToolUseBlock,
+    UserMessage,
 )
 
 from samethread.agents import report
-from samethread.agents.claude import access
+from samethread.agents.claude import access, forks
 from samethread.agents.claude.home import Home, Transcript
-from samethread.agents.claude.process import Process, failure, redacted
+from samethread.agents.claude.keeper import Keeper
+from samethread.agents.claude.process import Process, failure
+from samethread.agents.variables import redacted
 from samethread.runtime import Busy, Completion, Failed, Job, Listener, Report, Uncertain
 
 _REPORT = {
@@ -44,6 +51,7 @@ class Turn:
     def __init__(
         self,
         home: Home,
+        keeper: Keeper,
         listener: Listener,
         job: Job,
         conversation: str,
@@ -52,12 +60,16 @@ class Turn:
     ) -> None:
         self.id = id
         self._home = home
+        self._keeper = keeper
         self._listener = listener
         self._job = job
         self._conversation = conversation
         self._transcript = transcript
         self._size_before = 0
         self._warnings: list[str] = []
+        self._tools: dict[str, str] = {}
+        """The tool of each call, by the call's id."""
+        self._failed_calls: list[str] = []
         self._receipt: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     def holds(self, transcript: Transcript) -> bool:
@@ -82,6 +94,7 @@ class Turn:
     async def _live(self, workspace: Path, text: str) -> None:
         try:
             self._process = await asyncio.to_thread(self._prepare, workspace)
+            text = await asyncio.to_thread(forks.catch_up, self._transcript) + text
         except Exception as error:
             self._refuse(error if isinstance(error, Failed) else Failed(str(error)))
             return
@@ -107,6 +120,10 @@ class Turn:
                 self._refuse(kind(f"Claude Code did not take the prompt: {reason}"))
         else:
             self._warnings += await asyncio.to_thread(self._history_warnings)
+            with suppress(OSError):  # It is among the warnings.
+                parts = await asyncio.to_thread(self._transcript.answer_so_far, self._size_before)
+                if result.result and not result.is_error:  # It holds only the last part.
+                    result.result = "\n".join([*parts, result.result])
             self._complete(result)
 
     def _refuse(self, error: Exception) -> None:
@@ -119,6 +136,7 @@ class Turn:
             raise Busy(f"the conversation is open in Claude Code (process {holders[0]})")
         if self._transcript.has(self.id):  # Claude Code would drop the prompt, and never answer.
             raise Failed(f"run {self._job.run} already has a turn in the conversation")
+        self._keeper.keep(self._transcript)
         gate = [] if self._job.access == "write" else [HookMatcher(hooks=[self._gate])]
         return Process(
             self._home,
@@ -165,26 +183,46 @@ class Turn:
                     self._warnings = [
                         f"the MCP server {server['name']} was not available"
                         for server in message.data.get("mcp_servers", ())
-                        if server["status"] == "failed"
+                        if server["status"] in ("failed", "needs-auth")
                     ]
+                case AssistantMessage(content=blocks) | UserMessage(content=list(blocks)):
+                    self._note_calls(blocks)
                 case ResultMessage(user_message_uuids=prompts):
                     # An error that names no prompt is the whole process's.
                     if self.id in prompts if prompts else message.is_error:
                         return message
         raise EOFError("its output ended without a result")
 
+    def _note_calls(self, blocks: Iterable[object]) -> None:
+        for block in blocks:
+            match block:
+                case ToolUseBlock():
+                    self._tools[block.id] = block.name
+                case ToolResultBlock(is_error=True):
+                    self._failed_calls.append(block.tool_use_id)
+
+    def _failures(self, result: ResultMessage) -> list[str]:
+        """Denials have a warning of their own, and a report that was refused is asked for again."""
+        denied = {denial["tool_use_id"] for denial in result.permission_denials or ()}
+        failed = Counter(
+            self._tools.get(id, "a tool") for id in self._failed_calls if id not in denied
+        )
+        del failed["StructuredOutput"]
+        return [f"{tool} failed{_times(n)}" for tool, n in failed.items()]
+
     def _history_warnings(self) -> list[str]:
         """Claude Code has no lock. A second writer starts a branch, and resuming follows one."""
         try:
+            self._keeper.keep(self._transcript)  # If that is a copy, it lacks this turn.
             if self._transcript.written_by_others(since=self._size_before):
                 return [
                     "somebody wrote in the conversation during this run, so its history has "
-                    "forked: later runs will see only one of the two turns"
+                    "forked: the next run is told of both turns"
                 ]
             if self._home.holders(self._transcript):
                 return [
                     "the conversation was opened during this run: close and reopen it before "
-                    "writing there, or its history will fork and lose this run's answer"
+                    "writing there, or its history will fork and that window will lack this answer"
                 ]
             if not self._transcript.has(self.id, since=self._size_before):
                 return ["Claude Code did not save this turn, so later runs will not see it"]
@@ -194,7 +232,7 @@ class Turn:
 
     def _complete(self, result: ResultMessage) -> None:
         ok, text = self._outcome(result)
-        warnings = *_denials(result, self._job), *self._warnings
+        warnings = *_denials(result, self._job), *self._failures(result), *self._warnings
         usage = result.usage or {}
         tokens = sum(usage.get(kind) or 0 for kind in _INPUT_TOKENS), usage.get("output_tokens")
         self._listener.completed(
@@ -224,6 +262,8 @@ def _denials(result: ResultMessage, job: Job) -> list[str]:
     why = "nobody was there to approve it"
     if job.access != "write":
         why = "the task may only read, and nobody was there to approve anything"
-    return [
-        f"{tool} was denied{f' {n} times' if n > 1 else ''}: {why}" for tool, n in denied.items()
-    ]
+    return [f"{tool} was denied{_times(n)}: {why}" for tool, n in denied.items()]
+
+
+def _times(count: int) -> str:
+    return f" {count} times" if count > 1 else ""
