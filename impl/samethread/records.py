@@ -128,7 +128,7 @@ class Notice(Struct, frozen=True, gc=False):
     outcome: Status
     text: str
     run: str = ""
-    """Empty for a one-off task that was missed."""
+    """Empty if the notice is of a run that never opened."""
     conversation: str = ""
     replaced: str = ""
     stopped: str = ""

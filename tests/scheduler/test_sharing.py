@@ -88,6 +88,29 @@ def test_a_request_can_be_withdrawn_and_does_not_outlive_its_service_for_long(ri
     rig.wait(61)
     rig.start()
     assert not rig.other.runs()
+    (notice,) = rig.notices
+    assert notice.title == "t: missed" and "service stopped" in notice.text
+
+
+def test_a_request_waits_for_a_service_that_is_held_up(rig):
+    rig.add()
+    rig.start()
+    run = rig.other.request_run("t")
+    rig.wait(600)
+    assert rig.other.run(run).phase == "accepted"
+
+
+def test_a_manual_service_keeps_all_history(rig):
+    rig.add()
+    rig.start(retention=400 * 86_400)
+    old = rig.run_now()
+    rig.finish()
+    rig.crash()
+    rig.wait(100 * 86_400)
+    rig.start(manual=True)
+    new = rig.run_now()
+    rig.wait(61)
+    assert [run.id for run in rig.other.runs()] == [new, old]
 
 
 @pytest.mark.parametrize("manual", [False, True])

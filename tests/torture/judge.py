@@ -141,6 +141,9 @@ def no_notice_is_lost(case):
     for run in case.runs:
         if [outcome for _, outcome in told.pop(run.id, [])] != [run.outcome]:
             yield f"{run.id} lacks a notice, under one id, that it is {run.outcome}"
+    lapsed = told.pop("", set())
+    if len(lapsed) > len(case.did("run")) or any(outcome != "missed" for _, outcome in lapsed):
+        yield "a notice tells of a request for a run that nobody made"
     for run in told:
         yield f"a notice tells of {run}, which is not on record"
 

@@ -9,6 +9,7 @@ from samethread.schedules import Once
 
 CATCH_UP = 12 * 3600
 TOO_OLD = "The slot was more than 12 hours old before anything could run it."
+LAPSED = "A run was asked for, and the service stopped before it could start it."
 USED_UP = "its one slot has passed"
 
 Writes = tuple[Task, list[Record]]
@@ -86,6 +87,10 @@ def take_slot(task: Task, now: float, run: str, owner: str) -> tuple[Writes, Run
 def run_now(task: Task, now: float, run: str, owner: str) -> tuple[Task, Run]:
     require_idle(task)
     return _open(task, "manual", None, now, run, owner)
+
+
+def lapsed(task: Task, run: str, now: float) -> Notice:
+    return Notice(f"n_{run}", task.id, task.spec.name, now, "missed", LAPSED)
 
 
 def require_idle(task: Task) -> None:

@@ -10,7 +10,7 @@ from samethread.store import Store
 SIZE = 1000
 """About as many records as one transaction takes on by choice."""
 REQUEST_LIFE = 60.0
-"""A request for a run that is older was meant for a service that has since died."""
+"""For how long the next service runs what was asked of one that has died."""
 
 
 class Batch:
@@ -47,14 +47,19 @@ class Batch:
         self.opened[id] = slots.run_now(task, self._now, id, self._owner)
         self._save(self.opened[id])
 
-    def serve(self, request: Request, held: Container[str], accepting: bool) -> None:
+    def serve(
+        self, request: Request, held: Container[str], accepting: bool, inherited: bool
+    ) -> None:
         """Use up a request. The engine stops a held run that is to be cancelled."""
-        task, fresh = self._store.task(request.task), self._now - request.at <= REQUEST_LIFE
+        task = self._store.task(request.task)
         if task and task.status == "running":
             if task.run not in held and task.run not in self.opened:
                 self.own_up(task)
-        elif task and request.kind == "run" and accepting and fresh:
-            self.run_now(task, request.run)
+        elif task and request.kind == "run" and accepting:
+            if inherited and self._now - request.at > REQUEST_LIFE:
+                self._save([slots.lapsed(task, request.run, self._now)])
+            else:
+                self.run_now(task, request.run)
         self._store.drop_request(request)
 
     def own_up(self, task: Task) -> None:

@@ -64,7 +64,10 @@ class Engine:
         self._trouble = ""
         self._timer: Timer | None = None
         self._alarm = inf
-        self._prune_at = self._clock.monotonic() + 60
+        # A manual service does not know what the one that runs the schedule was told to keep.
+        self._prune_at = inf if options.manual else self._clock.monotonic() + 60
+        self._inherited = set(self._store.requests())
+        """Made of an earlier service. Those made of this one wait for as long as it takes."""
 
     def recover(self) -> None:
         """Own up to the runs that an earlier service left open, and set to work."""
@@ -177,7 +180,7 @@ class Engine:
             batch.save_runs([run.live for run in saved])
             requests = list(filter(self._is_mine, store.requests())) if self._look else []
             for request in requests:
-                batch.serve(request, self.open, self.accepting)
+                batch.serve(request, self.open, self.accepting, request in self._inherited)
             if self._look:
                 batch.take_slots(self._room(len(ended)))
             if self.courier.delivered:

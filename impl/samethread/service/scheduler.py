@@ -26,7 +26,7 @@ LAST_WORDS = 5.0
 class Scheduler:
     """Runs the tasks of a store. Use it once, on one event loop, usually with `async with`.
 
-    A `manual` one starts no slots: it has the store only for the runs asked of it with `run_now`.
+    A `manual` one starts no slots and deletes no history: it has the store only for `run_now`.
     `grace`, `poll` and `retention` are in seconds, and a `retention` of None keeps all history.
     """
 
