@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import asdict, replace
 
 import samethread as st
+from tests.scheduler.rig import Agent
 
 
 def test_a_pause_during_a_run_stands(rig):
@@ -161,3 +162,42 @@ def test_closing_drains_then_interrupts(rig):
     assert closing.result() is serving.result() is rig.other.service() is None
     assert [task.status for task in rig.other.list()] == ["ok", "failed", ""]
     assert rig.other.count_undelivered() == 0 and rig.agent.calls[-1] == ("close",)
+
+
+def delete_locks(rig, pattern="*.lock"):
+    for lock in rig.folder.glob(pattern):
+        lock.unlink()
+
+
+@pytest.mark.parametrize("pattern", ["*.lock", "*.owner.lock", "*.service*"])
+def test_a_service_puts_back_its_deleted_locks(rig, pattern):
+    rig.add()
+    rig.start()
+    name = rig.other.service()
+    delete_locks(rig, pattern)
+    rig.wait(1)
+    assert rig.other.service() == name and rig.other.store.owned()
+    with pytest.raises(st.AlreadyServing):
+        rig.start()
+    rig.wait(3600)
+    assert len(rig.agent.made("start")) == 1
+
+
+@pytest.mark.parametrize("pattern", ["*.lock", "*.service.lock"])
+def test_a_service_gives_way_to_one_that_came_in_while_its_locks_were_gone(rig, pattern):
+    async def serve(service):
+        try:
+            await service.serve()
+        finally:
+            service.abort()
+
+    rig.add()
+    rig.start()
+    first, serving = rig.agent, rig.spawn(serve(rig.service))
+    delete_locks(rig, pattern)
+    rig.agent = Agent()
+    rig.launch()
+    rig.wait(3600)
+    rig.wait(1)
+    assert isinstance(serving.exception(), st.AlreadyServing) and not first.calls
+    assert len(rig.agent.made("start")) == 1

@@ -72,12 +72,12 @@ class Engine:
     def recover(self) -> None:
         """Own up to the runs that an earlier service left open, and set to work."""
         now = self._clock.now()
-        if self._store.tasks("running", now, 1):
-            with Transaction(self._store, LOCK_WAIT):
-                batch = self._batch()
-                for task in self._store.tasks("running", now, None):
-                    batch.own_up(task)
-            self._announce(batch.records)
+        # Even to look: a service that has just lost its claim may still be in its last commit.
+        with Transaction(self._store, LOCK_WAIT):
+            batch = self._batch()
+            for task in self._store.tasks("running", now, None):
+                batch.own_up(task)
+        self._announce(batch.records)
         self.accepting = True
         self.courier.send()
         self._loop.call_soon(self._tick)
@@ -262,6 +262,7 @@ class Engine:
                 if elapsed < run.live.deadline < alarm:
                     alarm = run.live.deadline
         self._arm(alarm)
+        self._store.check()
         for line in self.lines.values():
             line.tick(elapsed)
         self.courier.tick(elapsed)

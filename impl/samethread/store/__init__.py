@@ -80,6 +80,9 @@ class Store(Protocol):
         Raises `AlreadyServing` if a service that runs the schedule is up, or is waiting its turn.
         """
 
+    def check(self) -> None:
+        """Raise `AlreadyServing` if the claim is lost. `begin` does too, once it is the writer."""
+
     def release(self) -> None:
         """Give up the claim, as the death of the process does."""
 

@@ -101,10 +101,15 @@ def inodes(path: Path) -> tuple[int, int]:
         raise fault(path, error) from error
 
 
-def create_private(path: Path) -> None:
-    """Never opens a file that exists: closing it would drop this process's locks on it."""
+def create_private(path: Path) -> bool:
+    """Returns whether the file is new.
+
+    Never opens a file that exists: closing it would drop this process's locks on it.
+    """
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        return True
+    return False
 
 
 def _create(path: Path) -> None:

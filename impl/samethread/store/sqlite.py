@@ -63,6 +63,7 @@ class SqliteStore:
         self._sql("BEGIN IMMEDIATE")
         self._changes = self._db.total_changes
         try:
+            self.check()
             version = self._sql("PRAGMA data_version")
         except BaseException:
             self.rollback()
@@ -191,6 +192,9 @@ class SqliteStore:
 
     def claim(self, owner: str, manual: bool) -> bool:
         return self._locks.claim(owner, manual)
+
+    def check(self) -> None:
+        self._locks.keep()
 
     def release(self) -> None:
         self._locks.release()
