@@ -1,8 +1,8 @@
 """What is stored. Times are seconds since 1970, and an empty text means none.
 
 Records are msgspec structs because a busy service copies some 200,000 of them a second. They form
-no cycles, so the garbage collector need not track them. The order of their fields is part of the
-store's format.
+no cycles, so the garbage collector need not track them. The name of each field is that of its
+column in the store.
 """
 
 import os

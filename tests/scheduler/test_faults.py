@@ -180,7 +180,7 @@ def keep(size):
         (keep(4096), "damaged"),
         (lambda path: path.write_bytes(b"text" * 1024), "not a samethread store"),
         (sql("PRAGMA application_id = 7"), "not a samethread store"),
-        (sql("PRAGMA user_version = 2"), "has format 2"),
+        (sql("PRAGMA user_version = 3"), "has format 3"),
     ],
 )
 @pytest.mark.parametrize("crashed", [False, True])

@@ -15,7 +15,7 @@ import msgspec
 import samethread as st
 from samethread.agents.local import database
 from samethread.agents.local.store import Conversations
-from samethread.store import file
+from samethread.store import schema
 from tests.scheduler.rig import START, Rig
 
 KEPT = Path(__file__).with_name("stored")
@@ -100,7 +100,7 @@ def make_store(folder):
             run["owner"] = "a service"
         export = rig.other.export()
     with closing(sqlite3.connect(folder / "samethread.db")) as db:
-        db.executescript("UPDATE runs SET record = json_set(record, '$[6]', 'a service')")
+        db.executescript("UPDATE runs SET owner = 'a service'")
     sql = dump(folder / "samethread.db")
     return {"store.sql": sql, "records.json": _json(records), "export.json": export}
 
@@ -134,7 +134,7 @@ def _json(value):
 
 
 CURRENT = {
-    KEPT / f"scheduler-{file.VERSION}": make_store,
+    KEPT / f"scheduler-{schema.VERSION}": make_store,
     KEPT / f"conversations-{database.VERSION}": make_conversations,
 }
 

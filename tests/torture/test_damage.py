@@ -174,15 +174,14 @@ def test_a_service_stops_at_the_first_damaged_page_of_a_large_store(rig, table):
     assert not rig.agent.calls and contents(rig.folder)[DB] == before
 
 
-@pytest.mark.parametrize("value", ["'{'", "'[]'", "'{}'", "NULL", "CAST(x'ff' AS TEXT)"])
+@pytest.mark.parametrize("value", ["'{'", "'[[]]'", "'{}'", "'null'", "CAST(x'ff' AS TEXT)"])
 @pytest.mark.parametrize(
     ("table", "column", "read"),
     [
         ("tasks", "schedule", st.Tasks.list),
-        ("tasks", "terms", st.Tasks.list),
-        ("tasks", "state", st.Tasks.list),
-        ("runs", "record", st.Tasks.runs),
-        ("notices", "record", st.Tasks.undelivered),
+        ("tasks", "spent", st.Tasks.list),
+        ("runs", "warnings", st.Tasks.runs),
+        ("notices", "warnings", st.Tasks.undelivered),
     ],
 )
 def test_a_record_that_cannot_be_read_names_the_store(tmp_path, table, column, read, value):
@@ -195,14 +194,20 @@ def test_a_record_that_cannot_be_read_names_the_store(tmp_path, table, column, r
             read(tasks)
 
 
-def test_a_record_that_sqlite_cannot_look_into_is_damage_too(tmp_path):
+@pytest.mark.parametrize(
+    "change",
+    [
+        "tasks SET name = NULL",
+        "tasks SET due = 'soon'",
+        "runs SET ended = '['",
+        "runs SET id = x'00'",
+    ],
+)
+def test_a_column_takes_only_its_own_type(tmp_path, change):
     with st.Tasks.open(tmp_path) as tasks, closing(sqlite3.connect(tmp_path / DB)) as db:
-        id = tasks.add(SPEC).id
-        tasks.store.save([st.Run("r", id, "", "manual", None, 1.0, "", "")])
-        db.executescript("UPDATE tasks SET terms = '['; UPDATE runs SET record = '['")
-        for read in (lambda: tasks.get(SPEC.name), lambda: tasks.store.prune(2.0, 10)):
-            with pytest.raises(st.Damaged, match=r"samethread\.db is damaged"):
-                read()
+        tasks.store.save([st.Run("r", tasks.add(SPEC).id, "", "manual", None, 1.0, "", "")])
+        with pytest.raises(sqlite3.IntegrityError):
+            db.execute(f"UPDATE {change}")
 
 
 @pytest.mark.parametrize("name", [DB, WAL])

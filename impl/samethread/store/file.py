@@ -1,4 +1,4 @@
-"""The SQLite file: its schema, how it is made, and which files are refused."""
+"""The SQLite file: how it is made, and which files are refused."""
 
 import os
 import sqlite3
@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from samethread.errors import Damaged, StoreError
+from samethread.store.schema import TABLES, VERSION
 from samethread.store.tally import Tally
 
 APPLICATION_ID = 0x53_54_48_44  # "STHD"
-VERSION = 1
 PAGE = 4096
 READ_WHOLE = 4 * 2**20
 """A store up to this size is checked whole at each opening, and a larger one as it is read."""
@@ -26,26 +26,7 @@ PRAGMA page_size = {PAGE};
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
-CREATE TABLE tasks (
-    anchor REAL, enabled INTEGER, due REAL, status TEXT, stopped TEXT, state TEXT,
-    id TEXT NOT NULL UNIQUE, folded TEXT, schedule TEXT, terms TEXT, position INTEGER PRIMARY KEY
-);
-CREATE INDEX tasks_named ON tasks (folded);
-CREATE INDEX tasks_due ON tasks (due) WHERE due IS NOT NULL AND status != 'running';
-CREATE INDEX tasks_unsettled ON tasks (status) WHERE status = 'running' OR status = 'uncertain';
-CREATE INDEX tasks_stopped ON tasks (enabled) WHERE stopped != '';
-CREATE INDEX tasks_anchored ON tasks (anchor) WHERE enabled;
-CREATE TABLE runs (
-    id TEXT NOT NULL UNIQUE, task TEXT, slot REAL, record TEXT, position INTEGER PRIMARY KEY
-);
-CREATE INDEX runs_of_task ON runs (task);
-CREATE TABLE missed (
-    task TEXT, first REAL, last REAL, slots INTEGER, at REAL, position INTEGER PRIMARY KEY
-);
-CREATE INDEX missed_of_task ON missed (task);
-CREATE TABLE notices (record TEXT, position INTEGER PRIMARY KEY AUTOINCREMENT);
-CREATE TABLE requests (run TEXT, task TEXT, kind TEXT, at REAL);
-CREATE TABLE marks (key TEXT PRIMARY KEY) WITHOUT ROWID;
+{TABLES}
 CREATE TABLE tally (commits INTEGER);
 INSERT INTO tally VALUES (0);
 COMMIT;
@@ -84,8 +65,7 @@ def fault(path: Path, error: Exception) -> StoreError:
         damaged = isinstance(error, (sqlite3.OperationalError, UnicodeDecodeError))
     else:
         code &= 0xFF
-        unreadable = str(error) == "malformed JSON"  # It has no code of its own.
-        damaged = unreadable or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
     if damaged:
         return Damaged(f"{path} is damaged ({str(error)[:60]!r})")
     return StoreError(f"cannot use the store {path}: {error}{_CAUSES.get(code or 0, '')}")
@@ -195,8 +175,8 @@ def _check_identity(path: Path, db: sqlite3.Connection) -> None:
     if db.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
         raise _refusal(path, "is not a samethread store")
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version != VERSION:
-        raise _refusal(path, f"has format {version}, and this release reads only {VERSION}")
+    if not 1 <= version <= VERSION:
+        raise _refusal(path, f"has format {version}, and this release reads 1 to {VERSION}")
 
 
 def _refusal(path: Path, why: str) -> Damaged:

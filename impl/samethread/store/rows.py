@@ -1,15 +1,12 @@
-"""Records as rows.
-
-What a query or an index needs has a column. The other fields lie, in their order, in a JSON array,
-because handing a value to SQLite or back costs many times as much as encoding it.
-"""
+"""Records as rows. Each field goes to the column of its name, so their order is no format."""
 
 import json
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from samethread.names import folded
 from samethread.records import Notice, Run, Spec, Task
@@ -18,65 +15,75 @@ from samethread.schedules import Schedule, from_rule, to_rule
 Row = tuple[Any, ...]
 
 INDEXED = ("anchor", "enabled", "due", "status", "stopped")
-TASK = (*INDEXED, "state", "id", "schedule", "terms", "folded")
-RUN = ("id", "task", "slot", "record")
-NAME = "json_extract(terms, '$[3]')"
-"""SQL for a task's name."""
-_STATE = Task.__struct_fields__.index("spent")
+PROGRESS = (
+    "spent", "binding", "home", "run", "ran", "turn", "error", "result", "key", "failures",
+    "complete", "busy",
+)  # fmt: skip
+STATE = (*INDEXED, *PROGRESS, "id")
+TASK = (*STATE, "created", "imported", "origin", *Spec.__struct_fields__)
+RUN, NOTICE = Run.__struct_fields__, Notice.__struct_fields__
+_SPEC = TASK.index("name")
+_SCHEDULE = Spec.__struct_fields__.index("schedule")
+_RUN_WARNINGS, _NOTICE_WARNINGS = RUN.index("warnings"), NOTICE.index("warnings")
 
 # The hook is for subclasses of `str` and of numbers, which only the standard encoder takes.
 _encode = msgspec.json.Encoder(enc_hook=lambda value: json.loads(json.dumps(value))).encode
-_decode = msgspec.json.Decoder().decode
+_to_texts = msgspec.json.Decoder(tuple[str, ...]).decode
+_to_times = msgspec.json.Decoder(tuple[float, ...]).decode
 
 
-def array(values: Row) -> str:
+def array(values: Sequence[object]) -> str:
     return _encode(values).decode()
 
 
-def in_run(field: str) -> str:
-    """SQL for a field of a run that has no column."""
-    return f"json_extract(record, '$[{Run.__struct_fields__.index(field)}]')"
-
-
 def of_task(task: Task) -> Row:
-    name, prompt, schedule, *more = astuple(task.spec)
-    terms = array((task.created, task.imported, task.origin, name, prompt, *more))
-    return (*of_state(task), _of_schedule(schedule), terms, folded(name))
+    """The columns of `TASK`, and the folded name."""
+    spec = _put(astuple(task.spec), _SCHEDULE, _of_schedule(task.spec.schedule))
+    return *of_state(task), task.created, task.imported, task.origin, *spec, folded(task.spec.name)
 
 
 def of_state(task: Task) -> Row:
-    """The columns of `TASK` up to the id."""
-    state = array(astuple(task)[_STATE:])
-    # sqlite3 binds an int several times faster than a bool.
-    return task.anchor, +task.enabled, task.due, task.status, task.stopped, state, task.id
+    """The columns of `STATE`. sqlite3 binds an int several times faster than a bool."""
+    return (
+        task.anchor, +task.enabled, task.due, task.status, task.stopped, array(task.spent),
+        task.binding, task.home, task.run, task.ran, task.turn, task.error, task.result, task.key,
+        task.failures, +task.complete, +task.busy, task.id,
+    )  # fmt: skip
 
 
 def to_task(row: Row) -> Task:
-    anchor, enabled, due, status, stopped, state, id, schedule, terms = row
-    created, imported, origin, name, prompt, *more = _decode(terms)
-    spec = Spec(name, prompt, _to_schedule(schedule), *more)
-    spent, *rest = _decode(state)
-    on, spent = enabled == 1, tuple(spent)
-    return Task(id, spec, created, imported, origin, anchor, on, due, status, stopped, spent, *rest)
+    (
+        anchor, enabled, due, status, stopped, spent, binding, home, run, ran, turn, error, result,
+        key, failures, complete, busy, id, created, imported, origin,
+    ) = row[:_SPEC]  # fmt: skip
+    terms = row[_SPEC:]
+    spec = Spec(*_put(terms, _SCHEDULE, _to_schedule(terms[_SCHEDULE])))
+    return Task(
+        id, spec, created, imported, origin, anchor, enabled == 1, due, status, stopped,
+        _to_times(spent), binding, home, run, ran, turn, error, result, key, failures,
+        complete == 1, busy == 1,
+    )  # fmt: skip
 
 
 def of_run(run: Run) -> Row:
-    return run.id, run.task, run.slot, array(astuple(run))
+    return _put(astuple(run), _RUN_WARNINGS, array(run.warnings))
 
 
 def to_run(row: Row) -> Run:
-    run = Run(*_decode(row[3]))
-    return replace(run, warnings=tuple(run.warnings))
+    return Run(*_put(row, _RUN_WARNINGS, _to_texts(row[_RUN_WARNINGS])))
 
 
 def of_notice(notice: Notice) -> Row:
-    return (array(astuple(notice)),)
+    return _put(astuple(notice), _NOTICE_WARNINGS, array(notice.warnings))
 
 
 def to_notice(row: Row) -> tuple[int, Notice]:
-    """With its position."""
-    notice = Notice(*_decode(row[0]))
-    return row[1], replace(notice, warnings=tuple(notice.warnings))
+    """From the columns of `NOTICE`, and its position."""
+    return row[-1], Notice(*_put(row[:-1], _NOTICE_WARNINGS, _to_texts(row[_NOTICE_WARNINGS])))
+
+
+def _put(row: Row, index: int, value: object) -> Row:
+    return *row[:index], value, *row[index + 1 :]
 
 
 @lru_cache(1024)
@@ -86,5 +93,5 @@ def _of_schedule(schedule: Schedule) -> str:
 
 @lru_cache(1024)
 def _to_schedule(text: str) -> Schedule:
-    rule = _decode(text)
+    rule = msgspec.json.decode(text)
     return from_rule(rule, rule["zone"])

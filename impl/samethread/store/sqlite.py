@@ -15,6 +15,7 @@ from samethread.names import folded
 from samethread.records import Missed, Notice, Record, Request, Run, Task
 from samethread.store import Filter, file, rows
 from samethread.store.locks import Locks
+from samethread.store.migrate import migrate
 from samethread.store.rows import Row
 from samethread.store.tally import Tally
 from samethread.store.writer import Writer, insert
@@ -24,8 +25,14 @@ CHECKPOINT_AFTER = 40
 MOST_VALUES = 500
 """In one statement, well within any SQLite's limit."""
 
-_DEFINE = insert("tasks", rows.TASK, [column for column in rows.TASK if column != "id"])
-_TASKS = f"SELECT {', '.join(rows.TASK[:-1])} FROM tasks"
+_DEFINED = (*rows.TASK, "folded")
+_DEFINE = insert("tasks", _DEFINED, [column for column in _DEFINED if column != "id"])
+_TASKS = f"SELECT {', '.join(rows.TASK)} FROM tasks"
+_RUNS = f"SELECT {', '.join(rows.RUN)} FROM runs"
+_MISSED = f"SELECT {', '.join(Missed.__struct_fields__)} FROM missed"
+_NOTICES = f"SELECT {', '.join(rows.NOTICE)}, position FROM notices"
+_REQUESTS = f"SELECT {', '.join(Request.__struct_fields__)} FROM requests ORDER BY rowid"
+_UNREADABLE = (DecodeError, ValueError, TypeError, LookupError)
 
 # Each filter has an index, so that no listing grows with the store.
 _FILTERS: dict[Filter, tuple[str, str]] = {
@@ -53,6 +60,11 @@ class SqliteStore:
         self._committed = False
         """Whether our latest transaction was."""
         self._busy_commits = 0
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
 
     def begin(self, wait: float) -> None:
         if wait != self._wait:
@@ -119,7 +131,7 @@ class SqliteStore:
         # Rows lie in the order of time, so only the oldest need a look.
         start = self._db.total_changes
         for table, time, only in (
-            ("runs", rows.in_run("ended"), f"WHERE {rows.in_run('outcome')} IN ('ok', 'failed')"),
+            ("runs", "ended", "WHERE outcome IN ('ok', 'failed')"),
             ("missed", "at", ""),
         ):
             oldest = f"SELECT position FROM {table} {only} ORDER BY position LIMIT ?"
@@ -145,7 +157,7 @@ class SqliteStore:
         return found
 
     def named(self, name: str, limit: int) -> list[Task]:
-        sql = f"{_TASKS} WHERE folded = ? ORDER BY {rows.NAME} != ?, position LIMIT ?"
+        sql = f"{_TASKS} WHERE folded = ? ORDER BY name != ?, position LIMIT ?"
         return self._decode(rows.to_task, self._sql(sql, (folded(name), name, limit)))
 
     def tasks(self, only: Filter, now: float, limit: int | None, offset: int = 0) -> list[Task]:
@@ -166,21 +178,21 @@ class SqliteStore:
         return due
 
     def run(self, id: str) -> Run | None:
-        found = self._sql("SELECT * FROM runs WHERE id = ?", (id,))
+        found = self._sql(f"{_RUNS} WHERE id = ?", (id,))
         return self._decode(rows.to_run, found)[0] if found else None
 
     def runs(self, task: str | None, limit: int | None) -> list[Run]:
-        return self._decode(rows.to_run, self._newest("runs", task, limit))
+        return self._decode(rows.to_run, self._newest(_RUNS, task, limit))
 
     def missed(self, task: str | None, limit: int | None) -> list[Missed]:
-        return [Missed(*row[:-1]) for row in self._newest("missed", task, limit)]
+        return [Missed(*row) for row in self._newest(_MISSED, task, limit)]
 
     def slots_run(self, task: str, after: float) -> tuple[float, ...]:
         sql = "SELECT slot FROM runs WHERE task = ? AND slot > ? ORDER BY slot"
         return tuple(slot for (slot,) in self._sql(sql, (task, after)))
 
     def notices(self, after: int, limit: int | None) -> list[tuple[int, Notice]]:
-        sql = "SELECT * FROM notices WHERE position > ? ORDER BY position LIMIT ?"
+        sql = f"{_NOTICES} WHERE position > ? ORDER BY position LIMIT ?"
         found = self._sql(sql, (after, _limit(limit)))
         return self._decode(rows.to_notice, found)
 
@@ -188,7 +200,7 @@ class SqliteStore:
         return int(self._sql("SELECT count(*) FROM notices")[0][0])
 
     def requests(self) -> list[Request]:
-        return [Request(*row) for row in self._sql("SELECT * FROM requests ORDER BY rowid")]
+        return [Request(*row) for row in self._sql(_REQUESTS)]
 
     def claim(self, owner: str, manual: bool) -> bool:
         return self._locks.claim(owner, manual)
@@ -204,6 +216,14 @@ class SqliteStore:
 
     def owned(self) -> bool:
         return self._locks.owned()
+
+    def _migrate(self) -> None:
+        try:
+            migrate(self._db, self._locks)
+        except (*_UNREADABLE, sqlite3.IntegrityError, sqlite3.ProgrammingError) as error:
+            raise self._unreadable(error) from error
+        except sqlite3.Error as error:
+            raise self._error(error) from error
 
     def _checkpoint_between_runs(self) -> None:
         """SQLite would do it in the commit that fills the log, for which a turn may be waiting."""
@@ -221,16 +241,19 @@ class SqliteStore:
             self._committed = False
         return self._writer
 
-    def _newest(self, table: str, task: str | None, limit: int | None) -> list[Row]:
+    def _newest(self, select: str, task: str | None, limit: int | None) -> list[Row]:
         where = "" if task is None else "WHERE task = :task"
-        sql = f"SELECT * FROM {table} {where} ORDER BY position DESC LIMIT :limit"
+        sql = f"{select} {where} ORDER BY position DESC LIMIT :limit"
         return self._sql(sql, {"task": task, "limit": _limit(limit)})
 
     def _decode[T](self, record: Callable[[Row], T], found: list[Row]) -> list[T]:
         try:
             return list(map(record, found))
-        except (DecodeError, ValueError, TypeError, LookupError) as error:
-            raise Damaged(f"{self.path} is damaged: a record cannot be read ({error})") from error
+        except _UNREADABLE as error:
+            raise self._unreadable(error) from error
+
+    def _unreadable(self, error: Exception) -> Damaged:
+        return Damaged(f"{self.path} is damaged: a record cannot be read ({error})")
 
     def _sql(self, sql: str, values: Row | dict[str, Any] = ()) -> list[Row]:
         try:

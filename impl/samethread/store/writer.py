@@ -25,20 +25,22 @@ def insert(table: str, columns: Sequence[str], updated: Sequence[str] = ()) -> s
     return f"{sql} ON CONFLICT (id) DO UPDATE SET {updates}" if updated else sql
 
 
+_RUN_CHANGES = [column for column in rows.RUN if column not in ("id", "task")]
+"""The others have an index, which setting them would rewrite."""
 _INSERTS: dict[type, tuple[str, Callable[[Any], Row]]] = {
-    Run: (insert("runs", rows.RUN, ["record"]), rows.of_run),
+    Run: (insert("runs", rows.RUN, _RUN_CHANGES), rows.of_run),
     Missed: (insert("missed", Missed.__struct_fields__), astuple),
-    Notice: (insert("notices", ["record"]), rows.of_notice),
+    Notice: (insert("notices", rows.NOTICE), rows.of_notice),
     Request: (insert("requests", Request.__struct_fields__), astuple),
 }
 
 
 @cache
 def _update(changed: tuple[bool, ...]) -> tuple[str, Callable[[Row], Row]]:
-    """SQL for the changed ones of `rows.INDEXED` and the state, and what it takes of `of_state`."""
-    columns = [*compress(rows.INDEXED, changed), "state"]
+    """SQL for the changed ones of `rows.INDEXED` and the rest, and what it takes of `of_state`."""
+    columns = [*compress(rows.INDEXED, changed), *rows.PROGRESS]
     sql = f"UPDATE tasks SET {', '.join(f'{column} = ?' for column in columns)} WHERE id = ?"
-    return sql, itemgetter(*map(rows.TASK.index, (*columns, "id")))
+    return sql, itemgetter(*map(rows.STATE.index, (*columns, "id")))
 
 
 def _changed(old: Task | None, new: Task) -> tuple[bool, ...]:
