@@ -57,6 +57,15 @@ def failed_writes(scratch, seed):
     return endure(ordeal, scratch, seed)
 
 
+def failed_syncs(scratch, seed):
+    ordeal = ordeals.outages(ordeals.failing_syncs, "disk I/O error", OUTAGES, 0.6)
+    return endure(ordeal, scratch, seed)
+
+
+def older_copies(scratch, seed):
+    return endure(ordeals.older_copies(OUTAGES), scratch, seed)
+
+
 def full_disk(scratch, seed):
     """On a tmpfs that only a child process sees."""
     mount = f'mount -t tmpfs -o size={ordeals.SMALL_DISK} none "$0" && exec "$@"'
@@ -84,7 +93,17 @@ def million(scratch, seed):
 # The million comes first, so that the peak of memory is its own.
 PARTS = {
     part.__name__: part
-    for part in (million, kills, broken, failed_writes, full_disk, long_lock, read_only)
+    for part in (
+        million,
+        kills,
+        broken,
+        failed_writes,
+        failed_syncs,
+        older_copies,
+        full_disk,
+        long_lock,
+        read_only,
+    )
 }
 
 

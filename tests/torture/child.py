@@ -1,7 +1,8 @@
 """The shipped `samethread` command as a process of its own, on the trial's clock.
 
 Each is forked from a server that has only done the imports, which would otherwise take most of
-the time. SIGUSR1 has the kernel fail its writes past some point of each file; SIGUSR2 ends that.
+the time. SIGUSR1 has the kernel fail its writes past some point of each file, and SIGURG
+fails its syncs. SIGUSR2 ends both.
 """
 
 import ctypes
@@ -17,7 +18,7 @@ from random import Random
 
 from samethread import SystemClock
 from samethread.cli import main
-from tests.torture import journal
+from tests.torture import journal, syncs
 from tests.torture.broken import BROKEN
 
 PATIENCE = 120
@@ -58,6 +59,11 @@ class Child:
         if self.status() is None:
             os.kill(self._process.pid, number)
 
+    def freeze(self):
+        self.send(signal.SIGSTOP)
+        stat = Path(f"/proc/{self._process.pid}/stat")
+        until(lambda: stat.read_text().rpartition(") ")[2][0] == "T", "a process to stand still")
+
     def wait(self):
         try:
             until(lambda: self.status() is not None, "a process to end")
@@ -86,10 +92,11 @@ def _run(words, env, writers):
         _give_up_privileges()
     if name := env["TORTURE_BROKEN"]:
         BROKEN[name][0]()
-    if words[0] == "serve":
-        _fail_writes_on_a_signal()
-        journal.note("boot")
-    main(prog_name="samethread")
+    with syncs.switch() as failing_syncs:
+        if words[0] == "serve":
+            _fail_on_a_signal(failing_syncs)
+            journal.note("boot")
+        main(prog_name="samethread")
 
 
 def _give_up_privileges():
@@ -98,7 +105,7 @@ def _give_up_privileges():
     assert ctypes.CDLL(None).capset(version_3_of_this_process, none) == 0
 
 
-def _fail_writes_on_a_signal():
+def _fail_on_a_signal(failing_syncs):
     sys.dont_write_bytecode = True  # Python could leave half a file in its cache.
     random, (_, most) = (
         Random(os.environ["TORTURE_SEED"]),
@@ -110,4 +117,5 @@ def _fail_writes_on_a_signal():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, most))
 
     signal.signal(signal.SIGUSR1, lambda *_: limit(random.randint(0, log.stat().st_size)))
-    signal.signal(signal.SIGUSR2, lambda *_: limit(most))
+    signal.signal(signal.SIGURG, lambda *_: failing_syncs.set())
+    signal.signal(signal.SIGUSR2, lambda *_: (limit(most), failing_syncs.clear()))

@@ -86,9 +86,17 @@ def _wait_for_word(trial, word):
     trial.while_up(said, repr(word))
 
 
-@contextmanager
 def failing_writes(trial):
-    trial.service.send(signal.SIGUSR1)
+    return _failing(trial, signal.SIGUSR1)
+
+
+def failing_syncs(trial):
+    return _failing(trial, signal.SIGURG)
+
+
+@contextmanager
+def _failing(trial, number):
+    trial.service.send(number)
     yield
     if trial.service:
         trial.service.send(signal.SIGUSR2)
@@ -114,6 +122,42 @@ def full_disk(trial):
         assert error.errno == errno.ENOSPC
     yield
     ballast.unlink()
+
+
+def older_copies(times):
+    """The service must stop, and nothing may start, until the user puts the right store back."""
+
+    def ordeal(trial, user):
+        for _ in range(times):
+            user.revive()
+            older = trial.store.read_bytes()
+            trial.serve()
+            trial.wait_for("start")
+            trial.stop()  # The last to close moves the log into the file.
+            trial.serve()
+            trial.wait_for("start")
+            time.sleep(trial.random.uniform(0, 0.15))
+            with trial.acting("kill"):
+                right = _overwrite(trial, older)
+            for words in (["serve"], ["run", "t0"]):
+                status, said = trial.command(*words)
+                assert status == 2 and str(trial.store) in said, said
+            trial.store.write_bytes(right)
+            trial.store.with_name("samethread.db.tally").unlink()
+        user.revive()
+
+    return ordeal
+
+
+def _overwrite(trial, older):
+    """Returns what the file held. The service is held up meanwhile, so that this is exact."""
+    service, trial.service = trial.service, None
+    service.freeze()
+    right = trial.store.read_bytes()
+    trial.store.write_bytes(older)
+    service.send(signal.SIGCONT)
+    assert service.wait() == 2 and "older copy" in "".join(trial.logs[-1])
+    return right
 
 
 def read_only(trial, user):

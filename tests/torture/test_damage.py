@@ -10,8 +10,9 @@ import pytest
 from msgspec.structs import replace
 
 import samethread as st
-from samethread.store import file
+from samethread.store import Transaction, file
 from samethread.store.file import PAGE, READ_WHOLE
+from tests.torture import syncs
 
 SPEC = st.Spec("t", "p" * 200, st.Every(5, "UTC"))
 DB, WAL = "samethread.db", "samethread.db-wal"
@@ -233,3 +234,94 @@ def test_a_service_that_fails_to_start_holds_no_lock(rig):
     with pytest.raises(st.StoreError, match="cannot lock the store"):
         rig.start()
     assert rig.other.service() is None
+
+
+def checkpoint(rig):
+    with closing(sqlite3.connect(rig.folder / DB)) as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+@pytest.fixture
+def copy(rig, tmp_path_factory):
+    """The folder as it was before the first slot of its task, which has now run."""
+    rig.add()
+    checkpoint(rig)
+    copy = shutil.copytree(rig.folder, tmp_path_factory.mktemp("copy") / "data")
+    rig.start()
+    rig.wait(3600)
+    rig.finish()
+    return copy
+
+
+@pytest.mark.parametrize("names", [[DB], [DB, f"{DB}.tally"]], ids=["file", "with its tally"])
+@pytest.mark.parametrize("logged", [False, True], ids=["empty log", "newer log"])
+def test_an_older_copy_written_over_a_live_store_runs_no_slot_twice(rig, copy, names, logged):
+    serving = rig.spawn(rig.service.serve())
+    checkpoint(rig)
+    rig.wait(1)
+    if logged:  # The log then has the newest count, and not the task.
+        with Transaction(rig.other.store, 1):
+            rig.other.store.mark("something")
+    for name in names:
+        shutil.copyfile(copy / name, rig.folder / name)
+    rig.wait(1)
+    assert "older copy" in str(serving.exception()) and len(rig.agent.made("start")) == 1
+    rig.crash()
+    rig.other.close()
+    rig.tasks.close()
+    assert (rig.folder / DB).read_bytes() == (copy / DB).read_bytes()
+    refused_twice(rig.folder, "older copy")
+    for name in (WAL, f"{DB}.tally"):
+        (rig.folder / name).unlink()
+    assert rig.open().get("t").status == ""
+
+
+def test_a_backup_restored_through_sqlite_stops_the_service(rig, copy):
+    serving = rig.spawn(rig.service.serve())
+    with (
+        closing(sqlite3.connect(copy / DB)) as old,
+        closing(sqlite3.connect(rig.folder / DB)) as db,
+    ):
+        old.backup(db)
+    rig.wait(1)
+    assert "older copy" in str(serving.exception()) and len(rig.agent.made("start")) == 1
+
+
+def test_an_older_file_under_the_log_of_a_killed_service_is_refused(rig, copy):
+    checkpoint(rig)
+    rig.add("later")
+    shutil.copyfile(rig.folder / WAL, copy / WAL)
+    shutil.copyfile(rig.folder / f"{DB}.tally", copy / f"{DB}.tally")
+    refused_twice(copy, "older copy")
+
+
+def test_nothing_is_called_while_the_store_is_half_written_over(rig, copy):
+    calls = list(rig.agent.calls)
+    (rig.folder / DB).write_bytes(b"")
+    rig.wait(3600)
+    assert rig.agent.calls == calls
+
+
+def test_a_change_whose_sync_failed_does_not_come_back_after_a_kill(tmp_path):
+    with syncs.switch() as failing, st.Tasks.open(tmp_path / "live") as tasks:
+        task = tasks.add(SPEC)
+        failing.set()
+        with pytest.raises(st.StoreError, match="disk I/O error"):
+            tasks.remove(task.id)
+        shutil.copytree(tmp_path / "live", tmp_path / "killed")
+    for folder in ("live", "killed"):
+        with st.Tasks.open(tmp_path / folder) as tasks:
+            assert tasks.list() == [task]
+
+
+def test_a_slot_waits_for_a_sync_that_succeeds_and_then_runs_once(rig):
+    rig.add()
+    with syncs.switch() as failing:
+        rig.start()
+        failing.set()
+        rig.wait(3600)
+        rig.wait(1)
+        assert not rig.agent.calls and not rig.other.runs()
+        failing.clear()
+        rig.wait(1)
+    assert len(rig.agent.made("start")) == len(rig.other.runs()) == 1

@@ -85,8 +85,10 @@ def test_a_broken_scheduler_is_caught(tmp_path, name):
         ordeals.outages(ordeals.failing_writes, "disk I/O error (is the disk full", 2, 0),
         ordeals.outages(ordeals.lock, "database is locked by another process", 2, 0),
         ordeals.read_only,
+        ordeals.outages(ordeals.failing_syncs, "disk I/O error", 2, 0),
+        ordeals.older_copies(1),
     ],
-    ids=["failed writes", "locked", "read-only"],
+    ids=["failed writes", "locked", "read-only", "failed syncs", "older copy"],
 )
 def test_a_store_that_cannot_be_written_loses_nothing(tmp_path, ordeal):
     assert judge(ordeals.suffer(ordeal, tmp_path, SEED)[0]) == {}

@@ -81,7 +81,10 @@ class Store(Protocol):
         """
 
     def check(self) -> None:
-        """Raise `AlreadyServing` if the claim is lost. `begin` does too, once it is the writer."""
+        """Raise `AlreadyServing` if the claim is lost, and `Damaged` if a commit has been undone.
+
+        `begin` does too, once it is the writer.
+        """
 
     def release(self) -> None:
         """Give up the claim, as the death of the process does."""

@@ -81,6 +81,26 @@ def inodes(path: Path) -> tuple[int, int]:
         raise fault(path, error) from error
 
 
+def commits(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT total(commits) FROM tally").fetchall()[0][0])
+
+
+def filed_commits(path: Path) -> int | None:
+    """The count in the file alone, which no checkpoint lowers. None if it cannot be read now."""
+    with suppress(sqlite3.DatabaseError), closing(_read_only(path, "immutable=1")) as db:
+        db.execute("PRAGMA writable_schema = ON")  # Accepts a file that a checkpoint is extending.
+        return commits(db)
+    return None
+
+
+def older_copy(path: Path) -> Damaged:
+    return Damaged(
+        f"{path} has been overwritten with an older copy, and was left as it is. To go on from "
+        "that copy, in which slots that ran may be due again, stop whatever uses it, and delete "
+        f"{path}-wal and {Tally(path).path}"
+    )
+
+
 def create_private(path: Path) -> bool:
     """Returns whether the file is new.
 
@@ -141,14 +161,16 @@ def _check_content(path: Path, db: sqlite3.Connection) -> None:
     if path.stat().st_size <= READ_WHOLE and not _is_whole(db):
         raise _refusal(path, "is damaged")
     tally = Tally(path)
-    counted = tally.read()  # Before the store, which another process may be moving on.
-    (commits,) = db.execute("SELECT total(commits) FROM tally").fetchone()
-    if commits < counted:
+    # Before the store, which another process may be moving on.
+    counted, known = tally.read(), tally.read_filed()
+    if (lost := counted - commits(db)) > 0:
         raise Damaged(
-            f"{path} lacks its last {counted - commits:.0f} change(s): its -wal file is damaged "
+            f"{path} lacks its last {lost} change(s): its -wal file is damaged "
             "or missing, or it is an older copy. It was left as it is. To go on from what remains, "
             f"in which slots that ran may be due again, delete {tally.path}"
         )
+    if known and (filed := filed_commits(path)) is not None and filed < known:
+        raise older_copy(path)
 
 
 def _read_only(path: Path, how: str) -> sqlite3.Connection:

@@ -17,7 +17,7 @@ from samethread.store import Filter, file, rows
 from samethread.store.locks import Locks
 from samethread.store.migrate import migrate
 from samethread.store.rows import Row
-from samethread.store.tally import Tally
+from samethread.store.watch import Watch
 from samethread.store.writer import Writer, insert
 
 CHECKPOINT_AFTER = 40
@@ -32,6 +32,7 @@ _RUNS = f"SELECT {', '.join(rows.RUN)} FROM runs"
 _MISSED = f"SELECT {', '.join(Missed.__struct_fields__)} FROM missed"
 _NOTICES = f"SELECT {', '.join(rows.NOTICE)}, position FROM notices"
 _REQUESTS = f"SELECT {', '.join(Request.__struct_fields__)} FROM requests ORDER BY rowid"
+_COUNT = "UPDATE tally SET commits = commits + 1"
 _UNREADABLE = (DecodeError, ValueError, TypeError, LookupError)
 
 # Each filter has an index, so that no listing grows with the store.
@@ -50,8 +51,7 @@ class SqliteStore:
         self.path = Path(os.path.realpath(path))  # Every link to it leads to the same locks.
         self._db = file.connect(self.path)
         self._locks = Locks(self.path)
-        self._tally = Tally(self.path)
-        self._inodes = file.inodes(self.path)
+        self._watch = Watch(self.path, self._db)
         self._wait: float | None = None
         self._changes = 0
         self._writer = Writer()
@@ -62,6 +62,7 @@ class SqliteStore:
         self._busy_commits = 0
         try:
             self._migrate()
+            self.check()
         except BaseException:
             self.close()
             raise
@@ -70,8 +71,6 @@ class SqliteStore:
         if wait != self._wait:
             self._sql(f"PRAGMA busy_timeout = {int(wait * 1000)}")
             self._wait = wait
-        if file.inodes(self.path) != self._inodes:  # SQLite would write on, where nobody reads.
-            raise Damaged(f"{self.path} or its -wal file was deleted or replaced while in use")
         self._sql("BEGIN IMMEDIATE")
         self._changes = self._db.total_changes
         try:
@@ -88,12 +87,15 @@ class SqliteStore:
         if self._db.total_changes == self._changes:
             self._sql("COMMIT")
         else:
-            self._sql("UPDATE tally SET commits = commits + 1")
-            commits = self._sql("SELECT commits FROM tally")[0][0]
-            self._sql("COMMIT")
-            self._tally.write(commits)
+            self._commit_changes()
         self._committed = True
         self._checkpoint_between_runs()
+        try:
+            self._watch.check_file()  # A checkpoint raises the count that a copy must reach.
+        except Damaged:
+            raise
+        except OSError, StoreError:
+            pass  # The commit stands, and must not be reported as failed.
 
     def rollback(self) -> None:
         if self._db.in_transaction:
@@ -101,7 +103,7 @@ class SqliteStore:
 
     def close(self) -> None:
         self._db.close()
-        self._tally.close()
+        self._watch.close()
         self.release()
 
     def define(self, tasks: Iterable[Task]) -> None:
@@ -206,6 +208,7 @@ class SqliteStore:
         return self._locks.claim(owner, manual)
 
     def check(self) -> None:
+        self._watch.check()
         self._locks.keep()
 
     def release(self) -> None:
@@ -216,6 +219,25 @@ class SqliteStore:
 
     def owned(self) -> bool:
         return self._locks.owned()
+
+    def _commit_changes(self) -> None:
+        self._sql(_COUNT)
+        try:
+            self._db.execute("COMMIT")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
+                self._bury_unsynced()
+            raise self._error(error) from error
+        self._watch.committed()
+
+    def _bury_unsynced(self) -> None:
+        """A commit whose sync failed lies whole in the log, where a recovery would find it.
+
+        The next one is written over it, also if its own sync fails. So make one that does nothing.
+        """
+        with suppress(StoreError):
+            self.rollback()
+            self._sql(_COUNT)
 
     def _migrate(self) -> None:
         try:
