@@ -9,9 +9,11 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from samethread import Failed, Notice
+from samethread import Failed, Notice, Scheduler, Tasks
 from samethread.cli import channels
+from samethread.store import Transaction
 from tests.cli.shell import until
+from tests.scheduler.rig import Agent
 from tests.support.model_server import ModelServer, Wire
 
 TEXT = "-x $(touch hit) `touch hit` '\"; <b>&amp;</b> \\n \x1b[2J\0 名"
@@ -35,7 +37,25 @@ def calls(cli, program):
 
 
 def send(cli, notice=NOTICE):
-    asyncio.run(channels.Channels(cli.folder, lambda notice: None)(notice))
+    for notify in channels.Channels(cli.folder, lambda notice: None).current().values():
+        asyncio.run(notify(notice))
+
+
+def pend(cli, count):
+    with Tasks.open(cli.folder) as tasks, Transaction(tasks.store, 1):
+        tasks.store.save([replace(NOTICE, id=f"n_{number}") for number in range(count)])
+
+
+def serve_until(cli, done):
+    """Returns how many notices are then pending."""
+
+    async def serve():
+        async with Scheduler(tasks, Agent(), channels.Channels(cli.folder, id), poll=0.02):
+            await asyncio.to_thread(until, done, "the notices", 20)
+
+    with Tasks.open(cli.folder) as tasks:
+        asyncio.run(serve())
+        return tasks.count_undelivered()
 
 
 def test_the_command_gets_the_notice_as_data_and_never_as_arguments(cli):
@@ -77,19 +97,72 @@ def test_on_macos_the_text_is_no_part_of_the_script(cli, monkeypatch):
 def test_a_retry_goes_only_to_the_channel_that_failed_and_its_url_stays_secret(cli, caplog):
     caplog.set_level(logging.DEBUG, "apprise")
     cli.stand_in("tell", RECORD)
-    logged = []
-    notify = channels.Channels(cli.folder, logged.append)
+    pend(cli, 1)
     with ModelServer(Hook()) as hook:
         url = hook.origin.replace("http", "json") + Hook.path
         cli.configure(f"[notices]\ncommand = ['tell']\nurls = ['{url}']")
         hook.fail(503, "no secret-topic today")
-        with pytest.raises(Failed, match=r"^URL 1 of notices\.urls did not accept it$"):
-            asyncio.run(notify(NOTICE))
-        asyncio.run(notify(NOTICE))
-    assert (len(logged), len(calls(cli, "tell")), len(hook.requests)) == (1, 1, 2)
+        assert serve_until(cli, lambda: len(hook.requests) == 2) == 0
+    assert "'URL 1 of notices.urls did not accept it'" in caplog.text
+    assert len(calls(cli, "tell")) == 1
     assert hook.requests[1].body["title"] == "--digest: ok"
-    assert hook.requests[1].body["message"].endswith("Notice n_1")
+    assert hook.requests[1].body["message"].endswith("Notice n_0")
     assert "secret-topic" not in caplog.text
+    assert b"secret-topic" not in (cli.folder / "samethread.db").read_bytes()
+
+
+def test_a_dead_channel_holds_up_no_other_and_a_restart_repeats_nothing(cli, monkeypatch):
+    def through_apprise(url, notice):
+        if url in dead:
+            raise Failed("did not accept it")
+        told[url].append(notice.id)
+
+    dead, told, ids = {"b", "c"}, {"a": [], "b": [], "c": []}, [f"n_{n}" for n in range(200)]
+    monkeypatch.setattr(channels, "_through_apprise", through_apprise)
+    pend(cli, 200)
+    cli.configure("[notices]\nurls = ['a', 'b', 'c']")
+    assert serve_until(cli, lambda: len(told["a"]) >= 200) == 200
+    dead.remove("b")
+    assert serve_until(cli, lambda: len(told["b"]) >= 200) == 200
+    cli.configure("[notices]\nurls = ['b', 'a']")
+    assert serve_until(cli, lambda: True) == 0
+    assert told == {"a": ids, "b": ids, "c": []}
+
+
+def test_a_dead_channel_that_is_removed_lets_its_notices_go(cli, caplog):
+    def removed_and_gone():
+        if "could not be started" in caplog.text:
+            cli.configure("")
+        with Tasks.open(cli.folder) as tasks:
+            return not tasks.count_undelivered()
+
+    pend(cli, 3)
+    cli.configure("[notices]\ncommand = ['nowhere']")
+    assert serve_until(cli, removed_and_gone) == 0 and "could not be started" in caplog.text
+
+
+LONG = replace(NOTICE, text="名" * 100_000, run="run_1", warnings=("Denied.",), stopped="why")
+ENDING = "名…\n[Cut. See: samethread show run_1]\nDenied.\nThe task is disabled: why."
+
+
+@pytest.mark.parametrize(("refusals", "room"), [(0, 32_768), (1, 1100)])
+def test_a_long_answer_is_cut_to_what_a_url_takes(cli, refusals, room):
+    with ModelServer(Hook()) as hook:
+        cli.configure(f"[notices]\nurls = ['{hook.origin.replace('http', 'json')}{Hook.path}']")
+        for _ in range(refusals):
+            hook.fail(413, "too long")
+        send(cli, LONG)
+    message = hook.requests[refusals].body["message"]
+    assert room - 200 < len(message.encode()) <= room
+    assert message.endswith(f"{ENDING}\n\nNotice n_1")
+
+
+def test_a_command_that_refuses_a_long_answer_gets_its_start(cli):
+    cli.stand_in("tell", RECORD + "sys.exit(len(told['env']['SAMETHREAD_NOTICE_BODY']) > 2000)")
+    cli.configure("[notices]\ncommand = ['tell']")
+    send(cli, LONG)
+    whole, short = (json.loads(call["stdin"]) for call in calls(cli, "tell"))
+    assert whole["text"] == LONG.text and short["body"].endswith(ENDING)
 
 
 @pytest.mark.parametrize(

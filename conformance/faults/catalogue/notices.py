@@ -45,8 +45,8 @@ FAULTS = [
         "Gives a notice a new id at every attempt.",
         Change(
             Courier._deliver,
-            "self._notify(notice)",
-            "self._notify(notice.__replace__(id=f'{notice.id} at {self._clock.now()}'))",
+            "self.notify(notice)",
+            "self.notify(notice.__replace__(id=f'{notice.id} at {self._clock.now()}'))",
         ),
     ),
     fault(

@@ -1,6 +1,7 @@
 """Where notices go: the log, the desktop, a command and apprise URLs."""
 
 import asyncio
+import hashlib
 import html
 import json
 import logging
@@ -9,16 +10,21 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from samethread import config, limits
 from samethread.cli import screen, views
 from samethread.records import Notice
 from samethread.runtime import Failed
+from samethread.service import post
+from samethread.service.courier import Notifier
 
 log = logging.getLogger("samethread")
 
@@ -26,58 +32,90 @@ PATIENCE = 20.0
 """Seconds for a channel. Less than the scheduler allows, so that the error can name the channel."""
 DESKTOP_PATIENCE = 3.0
 ON_DESKTOP = 500
+SHORT = 1000
+"""Bytes of body that a channel is offered after it has refused more."""
 
-Send = Callable[[Notice], Awaitable[None]]
 
-
-class Channels:
-    """A notifier that accepts a notice once the command and every URL have.
-
-    While the process lives, a retry goes only to the channels that have not accepted it.
-    """
+class Channels(post.Channels):
+    """The channels of config.toml, as it is each time that notices are to be sent."""
 
     def __init__(self, folder: Path, write_log: Callable[[Notice], None]) -> None:
         self._folder, self._write_log = folder, write_log
-        self._accepted: dict[str, set[object]] = {}
+        # Each process has a log of its own, which is to show what is still pending.
+        self._log = f"log {os.urandom(6).hex()}"
         # Runtimes wait on the loop's own threads, which a hung channel must not use up.
-        self._threads = ThreadPoolExecutor(4)
+        self._threads: defaultdict[str, Executor] = defaultdict(partial(ThreadPoolExecutor, 4))
 
-    async def __call__(self, notice: Notice) -> None:
-        if notice.id not in self._accepted:
-            self._accepted[notice.id] = set()
-            self._write_log(notice)
-        accepted, channels = self._accepted[notice.id], self._channels()
-        problems: list[str] = []
-
-        async def attempt(key: object, name: str, send: Send) -> None:
-            try:
-                await asyncio.wait_for(send(notice), PATIENCE)
-                accepted.add(key)
-            except TimeoutError:
-                problems.append(f"{name} did not answer in {PATIENCE:g} s")
-            except Failed as error:
-                problems.append(f"{name} {error}")
-
-        await asyncio.gather(*[attempt(*each) for each in channels if each[0] not in accepted])
-        if problems:
-            raise Failed("; ".join(problems))
-        del self._accepted[notice.id]
-
-    def _channels(self) -> list[tuple[object, str, Send]]:
-        """Each with what identifies it, and a name that gives no secret away."""
-        settings = config.load(self._folder).notices
-        found: list[tuple[object, str, Send]] = [
-            (url, f"URL {number} of notices.urls", partial(self._to_url, url))
-            for number, url in enumerate(settings.urls, 1)
-        ]
+    def current(self) -> dict[str, Notifier]:
+        found: dict[str, Notifier] = {self._log: self._to_log}
+        try:
+            settings = config.load(self._folder).notices
+        except config.ConfigError as error:  # Notices wait for the channels that it may name.
+            return found | {"settings": partial(_refuse, str(error))}
+        for number, url in enumerate(settings.urls, 1):
+            name = f"URL {number} of notices.urls"
+            found[_key(url)] = partial(_send, name, partial(self._to_url, url))
         if command := settings.command:
-            found.append((command, "notices.command", partial(_to_command, command)))
+            found[_key(command)] = partial(_send, "notices.command", partial(_to_command, command))
         if settings.desktop and _has_desktop():
-            found.append((None, "the desktop", _to_desktop))
+            found["desktop"] = _to_desktop
         return found
 
+    async def _to_log(self, notice: Notice) -> None:
+        self._write_log(notice)
+
     async def _to_url(self, url: str, notice: Notice) -> None:
-        await asyncio.wrap_future(self._threads.submit(_through_apprise, url, notice))
+        await asyncio.wrap_future(self._threads[url].submit(_through_apprise, url, notice))
+
+
+def _key(setting: str | Sequence[str]) -> str:
+    """What stands for a channel in the store, which is no place for its secret."""
+    return hashlib.sha256(json.dumps(setting).encode()).hexdigest()[:32]
+
+
+async def _refuse(why: str, _: Notice) -> None:
+    raise Failed(why)
+
+
+async def _send(name: str, send: Notifier, notice: Notice) -> None:
+    """`name` gives no secret away."""
+    try:
+        async with asyncio.timeout(PATIENCE):
+            await _whole_or_short(send, notice)
+    except TimeoutError:
+        raise Failed(f"{name} did not answer in {PATIENCE:g} s") from None
+    except Failed as error:
+        raise Failed(f"{name} {error}") from None
+
+
+async def _whole_or_short(send: Notifier, notice: Notice) -> None:
+    """A channel does not say why it refuses, and its limit may be one that nobody has told us."""
+    try:
+        await send(notice)
+    except Failed:
+        if (short := _shortened(notice, SHORT)) is notice:
+            raise
+        await send(short)
+
+
+def _shortened(notice: Notice, room: int) -> Notice:
+    """With a body of about so many bytes at most. The answer gives way before the warnings do."""
+    if _size(notice.body) <= room:
+        return notice
+    rest = f"[Cut. See: samethread show {notice.run or notice.task}]"
+    warnings = _cut("\n".join(notice.warnings), room // 3)
+    bare = replace(notice, text=rest, warnings=(warnings,) if warnings else ())
+    return replace(bare, text=f"{_cut(notice.text, room - _size(bare.body) - 1)}\n{rest}")
+
+
+def _size(text: str) -> int:
+    return len(screen.plain(text).encode())
+
+
+def _cut(text: str, room: int) -> str:
+    if _size(text) <= room:
+        return text
+    return screen.plain(text).encode()[: max(0, room - 3)].decode(errors="ignore") + "…"
 
 
 def _through_apprise(url: str, notice: Notice) -> None:
@@ -89,9 +127,13 @@ def _through_apprise(url: str, notice: Notice) -> None:
     sender, kinds = apprise.Apprise(), apprise.NotifyType
     if not sender.add(url):
         raise Failed("is not one that apprise understands")
+    title, ending, service = screen.one_line(notice.title), f"\n\nNotice {notice.id}", sender[0]
+    # Apprise sends whatever it is given, unless the URL tells it to split, cut or attach.
+    if service.overflow_mode == apprise.OverflowMode.UPSTREAM and service.body_maxlen > 0:
+        notice = _shortened(notice, service.body_maxlen - _size(f"{title}\r\n{ending}"))
     if not sender.notify(
-        screen.plain(f"{notice.body}\n\nNotice {notice.id}").lstrip(),
-        screen.one_line(notice.title),
+        screen.plain(notice.body + ending).lstrip(),
+        title,
         kinds.SUCCESS if notice.outcome == "ok" else kinds.FAILURE,
         body_format=apprise.NotifyFormat.TEXT,
     ):

@@ -1,4 +1,4 @@
-"""Delivers saved notices, one at a time, until the channel has accepted each."""
+"""Delivers saved notices to one channel, one at a time, until it has accepted each."""
 
 import asyncio
 import logging
@@ -38,14 +38,15 @@ class Courier:
         self,
         store: Store,
         clock: Clock,
+        channel: str,
         notify: Notifier,
         wake: Callable[[], None],
         fail: Callable[[Damaged], None],
     ) -> None:
-        self._store, self._clock, self._notify, self._wake = store, clock, notify, wake
-        self._fail = fail
+        self._store, self._clock, self._wake, self._fail = store, clock, wake, fail
+        self._channel, self.notify = channel, notify
         self.delivered: set[int] = set()
-        """Positions of accepted notices, which the next commit deletes."""
+        """Positions of accepted notices, which the next commit saves."""
         self._position = 0
         self._worker: asyncio.Task[None] | None = None
         self._shift = 0
@@ -60,6 +61,9 @@ class Courier:
     def busy(self) -> bool:
         return self._worker is not None
 
+    def retries_by(self, elapsed: float) -> bool:
+        return elapsed >= self._retry_at
+
     def send(self) -> None:
         if self._worker is None and self._failures < FAILURES_IN_A_ROW:
             self._hangs_at = self._clock.monotonic() + HANG
@@ -70,7 +74,7 @@ class Courier:
             self.stop()
             self._failed(f"the channel did not answer in {HANG:.0f} s")
             self.send()
-        if elapsed >= self._retry_at:
+        if self.retries_by(elapsed):
             self._retry_at, self._failures, self._again = inf, 0, True
             self._retry = min(2 * self._retry, LONGEST_RETRY)
             self.send()
@@ -82,7 +86,7 @@ class Courier:
         self._worker = None
 
     def _next_page(self) -> list[tuple[int, Notice]]:
-        page = self._store.notices(self._position, PAGE)
+        page = self._store.notices(self._position, PAGE, self._channel)
         if page or not self._again:
             return page
         self._position, self._again = 0, False
@@ -91,9 +95,11 @@ class Courier:
     async def _work(self, shift: int) -> None:
         try:
             while page := self._next_page():
-                for self._position, notice in page:
+                # A commit clears `delivered`, and the page was read before it.
+                for self._position, notice in [row for row in page if row[0] not in self.delivered]:
                     if not await self._deliver(notice, shift):
                         return
+                self._position = page[-1][0]
                 if len(page) == PAGE:
                     await asyncio.sleep(0)  # A notifier that never waits must not hold up runs.
         except Damaged as error:
@@ -107,11 +113,9 @@ class Courier:
 
     async def _deliver(self, notice: Notice, shift: int) -> bool:
         """Returns whether to go on."""
-        if self._position in self.delivered:
-            return True
         self._hangs_at, why = self._clock.monotonic() + HANG, ""
         try:
-            await self._notify(notice)
+            await self.notify(notice)
         except KeyboardInterrupt:
             raise
         except BaseException as error:

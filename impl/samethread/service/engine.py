@@ -18,8 +18,9 @@ from samethread.errors import Damaged, StoreError
 from samethread.records import Missed, Notice, Record, Request, Run, Task, fresh_ids
 from samethread.runtime import Runtime
 from samethread.service.batch import Batch
-from samethread.service.courier import Courier, Notifier
+from samethread.service.courier import Notifier
 from samethread.service.lines import Line, OpenRun, Runtimes, describe
+from samethread.service.post import Channels, Post
 from samethread.store import Transaction
 from samethread.tasks import LOCK_WAIT, Tasks
 
@@ -41,12 +42,14 @@ class Options(NamedTuple):
 
 
 class Engine:
-    def __init__(self, tasks: Tasks, runtimes: Runtimes, notify: Notifier, options: Options):
+    def __init__(
+        self, tasks: Tasks, runtimes: Runtimes, notify: Notifier | Channels, options: Options
+    ):
         self._store, self._clock, self._options = tasks.store, tasks.clock, options
         self._runtimes = runtimes
         self._loop = asyncio.get_running_loop()
         self._ids = fresh_ids("run_")
-        self.courier = Courier(self._store, self._clock, notify, self._flush_soon, self._fail)
+        self.post = Post(self._store, self._clock, notify, self._flush_soon, self._fail)
         self.lines: dict[str, Line] = {}
         self.open: dict[str, OpenRun] = {}
         """Runs by id, until their outcome is committed."""
@@ -79,7 +82,7 @@ class Engine:
                 batch.own_up(task)
         self._announce(batch.records)
         self.accepting = True
-        self.courier.send()
+        self.post.send()
         self._loop.call_soon(self._tick)
 
     def run_now(self, find: Callable[[], Task]) -> str:
@@ -106,7 +109,7 @@ class Engine:
         self.died.set()
         if self._timer:
             self._timer.cancel()
-        self.courier.stop()
+        self.post.stop()
         for line in self.lines.values():
             line.cut()
         for run in self.open.values():
@@ -139,7 +142,7 @@ class Engine:
         self._flush_asked = False
         if self._unsaved or (self._look and self._has_work()):
             self._commit()
-        elif self.courier.delivered:
+        elif self.post.unsaved:
             if self._unsent:
                 self._flush_soon()  # Their answers will bring a commit to share.
             else:
@@ -183,10 +186,9 @@ class Engine:
                 batch.serve(request, self.open, self.accepting, request in self._inherited)
             if self._look:
                 batch.take_slots(self._room(len(ended)))
-            if self.courier.delivered:
-                store.drop_notices(self.courier.delivered)
+            self.post.save()
         self._unsaved.clear()
-        self.courier.delivered.clear()
+        self.post.saved()
         self._announce(batch.records)
         for run in ended:
             del self.open[run.job.run]
@@ -232,7 +234,7 @@ class Engine:
 
     def _announce(self, records: Sequence[Record]) -> None:
         if Notice in map(type, records):
-            self.courier.send()
+            self.post.send()
         if not log.isEnabledFor(logging.INFO):
             return
         names = {record.id: record.spec.name for record in records if isinstance(record, Task)}
@@ -265,7 +267,7 @@ class Engine:
         self._store.check()
         for line in self.lines.values():
             line.tick(elapsed)
-        self.courier.tick(elapsed)
+        self.post.tick(elapsed)
         self._look = True
         self._flush()
         if self._trouble:

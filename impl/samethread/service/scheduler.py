@@ -15,6 +15,7 @@ from samethread.schedules import iso
 from samethread.service.courier import Notifier, log_notice
 from samethread.service.engine import CANCELLED, Engine, Options
 from samethread.service.lines import Runtimes
+from samethread.service.post import Channels
 from samethread.tasks import Tasks
 
 log = logging.getLogger("samethread")
@@ -34,7 +35,7 @@ class Scheduler:
         self,
         tasks: Tasks,
         runtimes: Runtimes,
-        notify: Notifier = log_notice,
+        notify: Notifier | Channels = log_notice,
         *,
         concurrency: int = 4,
         grace: float = 30.0,
@@ -145,9 +146,9 @@ class Scheduler:
             for run in engine.open.values():
                 engine.stop(run, "The scheduler was shut down.")
         await self._until(lambda: not engine.open, self._options.grace + LAST_WORDS)
-        courier, lines = engine.courier, engine.lines.values()
+        post, lines = engine.post, engine.lines.values()
         await self._until(
-            lambda: not (courier.busy or courier.delivered or any(line.chores for line in lines)),
+            lambda: not (post.busy or post.unsaved or any(line.chores for line in lines)),
             LAST_WORDS,
         )
 

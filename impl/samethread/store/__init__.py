@@ -35,6 +35,12 @@ class Store(Protocol):
 
     def drop_notices(self, positions: Iterable[int]) -> None: ...
 
+    def accept_notices(self, channel: str, positions: Iterable[int]) -> None:
+        """Remember that one of several channels has these notices."""
+
+    def drop_accepted(self, channels: Sequence[str]) -> None:
+        """Delete the notices that every one of these channels has."""
+
     def drop_request(self, request: Request) -> None: ...
 
     def prune(self, before: float, limit: int) -> int:
@@ -67,8 +73,11 @@ class Store(Protocol):
 
     def slots_run(self, task: str, after: float) -> tuple[float, ...]: ...
 
-    def notices(self, after: int, limit: int | None) -> list[tuple[int, Notice]]:
-        """Undelivered notices with their positions, which start at 1 and only ever grow."""
+    def notices(self, after: int, limit: int | None, channel: str = "") -> list[tuple[int, Notice]]:
+        """Undelivered notices with their positions, which start at 1 and only ever grow.
+
+        Those that `channel` has accepted are left out.
+        """
 
     def count_notices(self) -> int: ...
 

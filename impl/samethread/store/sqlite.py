@@ -123,8 +123,21 @@ class SqliteStore:
         self._sql("INSERT OR IGNORE INTO marks VALUES (?)", (key,))
 
     def drop_notices(self, positions: Iterable[int]) -> None:
-        sql = "DELETE FROM notices WHERE position IN (SELECT value FROM json_each(?))"
-        self._sql(sql, (rows.array(tuple(positions)),))
+        listed = (rows.array(tuple(positions)),)
+        self._sql("DELETE FROM notices WHERE position IN (SELECT value FROM json_each(?))", listed)
+        self._sql("DELETE FROM deliveries WHERE notice IN (SELECT value FROM json_each(?))", listed)
+
+    def accept_notices(self, channel: str, positions: Iterable[int]) -> None:
+        sql = "INSERT OR IGNORE INTO deliveries SELECT position, ? FROM notices WHERE position = ?"
+        self._many(sql, [(channel, position) for position in positions])
+
+    def drop_accepted(self, channels: Sequence[str]) -> None:
+        sql = (
+            "SELECT notice FROM deliveries WHERE channel IN (SELECT value FROM json_each(?)) "
+            "GROUP BY notice HAVING count(*) = ?"
+        )
+        found = self._sql(sql, (rows.array(channels), len(channels)))
+        self.drop_notices(position for (position,) in found)
 
     def drop_request(self, request: Request) -> None:
         self._sql("DELETE FROM requests WHERE run = ? AND kind = ?", (request.run, request.kind))
@@ -193,9 +206,10 @@ class SqliteStore:
         sql = "SELECT slot FROM runs WHERE task = ? AND slot > ? ORDER BY slot"
         return tuple(slot for (slot,) in self._sql(sql, (task, after)))
 
-    def notices(self, after: int, limit: int | None) -> list[tuple[int, Notice]]:
-        sql = f"{_NOTICES} WHERE position > ? ORDER BY position LIMIT ?"
-        found = self._sql(sql, (after, _limit(limit)))
+    def notices(self, after: int, limit: int | None, channel: str = "") -> list[tuple[int, Notice]]:
+        accepted = "SELECT 1 FROM deliveries WHERE notice = position AND channel = ?"
+        sql = f"{_NOTICES} WHERE position > ? AND NOT EXISTS ({accepted}) ORDER BY position LIMIT ?"
+        found = self._sql(sql, (after, channel, _limit(limit)))
         return self._decode(rows.to_notice, found)
 
     def count_notices(self) -> int:
