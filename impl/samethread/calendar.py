@@ -7,7 +7,7 @@ day at a time, so that counting a year's slots takes 365 steps however many ther
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
 lazy from cronsim import CronSim  # Slow to import, and listings need no calendar.
@@ -17,6 +17,12 @@ from samethread.schedules import LAST_INSTANT, Cron, Daily, Every, Once, Schedul
 DAY = 86_400
 EPOCH = datetime(1970, 1, 1)
 ByClock = Daily | Weekdays | Weekly | Cron
+
+
+@cache
+def zone_info(name: str) -> ZoneInfo:
+    """Kept for good, since an update of the zone database may take it from a running process."""
+    return ZoneInfo(name)
 
 
 def next_slot(schedule: Schedule, origin: float, after: float) -> float | None:
@@ -75,7 +81,7 @@ def _on_grid(schedule: Every, origin: float, steps: int) -> float:
 @lru_cache(4096)
 def _day(schedule: ByClock, day: int) -> tuple[int, ...]:
     """The slots of one UTC day, in seconds from its start."""
-    line, zone = _line(schedule), ZoneInfo(schedule.zone)
+    line, zone = _line(schedule), zone_info(schedule.zone)
     matches = tuple(near for near in (-1, 0, 1) if _matches(line, day + near))
     if not matches:
         return ()

@@ -78,6 +78,12 @@ class Task(Struct, frozen=True, gc=False):
     """Whether the stop condition has been met since the task was last enabled."""
     busy: bool = False
     """Whether the latest run was refused as busy."""
+    unreadable: bool = False
+    """Whether the stored schedule cannot be read here, as when its zone has left the zone database.
+
+    The task is then disabled, `stopped` says why, and `spec.schedule` only stands in. It is found
+    out at each reading, and has no column.
+    """
 
     def waits_for_clock(self, now: float) -> bool:
         """Whether the clock has been set back behind this task."""

@@ -131,6 +131,9 @@ class Tasks:
             raise Invalid(f"a task has no {', '.join(sorted(unknown))}")
         with self._transaction():
             old, now = self.get(task), self.clock.now()
+            if old.unreadable and "schedule" in changes:
+                old = replace(old, unreadable=False, stopped="")
+            slots.require_schedule(old)  # Or the stand-in would be saved as its schedule.
             spec = replace(old.spec, **changes)
             limits.check_spec(spec)
             edited, records = edits.edit(old, spec, now, self.store.slots_run(old.id, now))

@@ -5,9 +5,12 @@ import re
 import signal
 from unittest.mock import patch
 
+import pytest
+
 from samethread import SystemClock
 from tests.cli.shell import until
 from tests.local.rig import TOOL_SERVER
+from tests.scheduler.test_unreadable import GONE, TOO_LATE, store_rule
 
 
 def outcomes(cli, name="digest"):
@@ -153,3 +156,18 @@ def test_a_damaged_store_or_settings_stop_the_service_from_starting(cli):
         service = cli.spawn("serve")
         assert service.wait(60) == 2 and str(store) in service.said()
     assert str(store) in cli.refused("list") and store.read_bytes() == damaged
+
+
+@pytest.mark.parametrize(
+    ("rule", "repair"), [(GONE, "--tz Europe/Paris"), (TOO_LATE, "--schedule 'daily 9:00'")]
+)
+def test_commands_work_around_a_schedule_that_cannot_be_read(cli, rule, repair):
+    add_due(cli, "bad")
+    cli.add("good")
+    store_rule(cli.folder, "bad", rule)
+    assert "good" in cli("list").stdout and "bad" in cli("status").stdout
+    assert "schedule cannot be read" in cli("show bad").stdout
+    assert "new schedule or zone" in cli.refused("enable bad")
+    assert cli.json("run bad")["outcome"] == "ok"
+    cli(f"edit bad {repair}")
+    assert cli.json("enable bad")["schedule"] == "daily at 09:00"

@@ -64,12 +64,18 @@ def enable(task: Task, now: float, spent: tuple[float, ...]) -> Writes:
     """`spent` holds the slots after `now` that already ran."""
     if task.enabled:
         return task, []
+    require_schedule(task)
     fresh = replace(task, enabled=True, stopped="", complete=False, failures=0, spent=spent)
     return count_from(fresh, now), []
 
 
 def take_slot(task: Task, now: float, run: str, owner: str) -> tuple[Writes, Run | None]:
     """Run a due task's newest slot, unless it is too old, and give up the others."""
+    if task.unreadable:  # It comes from the store disabled, and is to be saved so.
+        notice = Notice(
+            f"n_{run}", task.id, task.spec.name, now, "missed", "", stopped=task.stopped
+        )
+        return (task, [notice]), None
     slots = overdue(task, now, now)
     assert slots, "the store hands out only tasks that are due"
     once = isinstance(task.spec.schedule, Once)
@@ -96,6 +102,11 @@ def lapsed(task: Task, run: str, now: float) -> Notice:
 def require_idle(task: Task) -> None:
     if task.status == "running":
         raise Refused(f"{task.spec.name!r} has an open run: wait for it, or cancel it")
+
+
+def require_schedule(task: Task) -> None:
+    if task.unreadable:
+        raise Refused(f"give {task.spec.name!r} a new schedule or zone first, since {task.stopped}")
 
 
 def require_running(task: Task) -> None:

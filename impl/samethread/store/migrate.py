@@ -70,7 +70,7 @@ def _old_rows(db: sqlite3.Connection, table: str) -> Iterator[dict[str, Any]]:
     cursor = db.execute(f"SELECT * FROM old_{table}")
     columns = [column for column, *_ in cursor.description]
     for values in cursor:
-        row = {}
+        row: dict[str, Any] = {}
         for column, value in zip(columns, values, strict=True):
             if fields := _ARRAYS.get((table, column)):
                 row |= dict(zip(fields.split(), map(_storable, decode(value)), strict=True))

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
+from samethread.calendar import zone_info
+from samethread.errors import Invalid
 from samethread.names import folded
 from samethread.records import Notice, Run, Spec, Task
-from samethread.schedules import Schedule, from_rule, to_rule
+from samethread.schedules import Every, Once, Schedule, from_rule, to_rule
 
 Row = tuple[Any, ...]
 
@@ -57,12 +60,16 @@ def to_task(row: Row) -> Task:
         key, failures, complete, busy, id, created, imported, origin,
     ) = row[:_SPEC]  # fmt: skip
     terms = row[_SPEC:]
-    spec = Spec(*_put(terms, _SCHEDULE, _to_schedule(terms[_SCHEDULE])))
-    return Task(
+    schedule, problem = _to_schedule(terms[_SCHEDULE])
+    spec = Spec(*_put(terms, _SCHEDULE, schedule))
+    task = Task(
         id, spec, created, imported, origin, anchor, enabled == 1, due, status, stopped,
         _to_times(spent), binding, home, run, ran, turn, error, result, key, failures,
         complete == 1, busy == 1,
     )  # fmt: skip
+    if problem:
+        return replace(task, enabled=False, due=None, stopped=problem, unreadable=True)
+    return task
 
 
 def of_run(run: Run) -> Row:
@@ -92,6 +99,17 @@ def _of_schedule(schedule: Schedule) -> str:
 
 
 @lru_cache(1024)
-def _to_schedule(text: str) -> Schedule:
+def _to_schedule(text: str) -> tuple[Schedule, str]:
+    """The schedule, or one to stand in for it and the reason."""
     rule = msgspec.json.decode(text)
-    return from_rule(rule, rule["zone"])
+    zone = rule["zone"]
+    with suppress(LookupError, ValueError, OSError):
+        return from_rule(rule, zone_info(zone).key), ""
+    problem = f"its schedule cannot be read ({text})"
+    try:
+        schedule = from_rule(rule, "UTC")
+    except Invalid as error:
+        return Once(0, "UTC"), f"{problem}: {error}"
+    if isinstance(schedule, (Every, Once)):  # Their zone only serves to show times.
+        return schedule, ""
+    return schedule, f"{problem}: this machine does not know the zone"

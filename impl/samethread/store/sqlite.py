@@ -181,7 +181,7 @@ class SqliteStore:
         found = self._sql(sql, {"now": now, "limit": _limit(limit), "offset": _limit(offset)})
         tasks = self._decode(rows.to_task, found)
         if only == "overdue" and self._db.in_transaction:  # Each is about to be saved.
-            self._writer.tasks.update({task.id: task for task in tasks})
+            self._writer.tasks.update({task.id: task for task in tasks if not task.unreadable})
         return tasks
 
     def count(self, only: Filter, now: float) -> int:
