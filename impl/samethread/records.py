@@ -1,8 +1,8 @@
 """What is stored. Times are seconds since 1970, and an empty text means none.
 
 Records are msgspec structs because a busy service copies some 200,000 of them a second. They form
-no cycles, so the garbage collector need not track them. The order of their fields is part of the
-store's format.
+no cycles, so the garbage collector need not track them. The name of each field is that of its
+column in the store.
 """
 
 import os
@@ -78,6 +78,12 @@ class Task(Struct, frozen=True, gc=False):
     """Whether the stop condition has been met since the task was last enabled."""
     busy: bool = False
     """Whether the latest run was refused as busy."""
+    unreadable: bool = False
+    """Whether the stored schedule cannot be read here, as when its zone has left the zone database.
+
+    The task is then disabled, `stopped` says why, and `spec.schedule` only stands in. It is found
+    out at each reading, and has no column.
+    """
 
     def waits_for_clock(self, now: float) -> bool:
         """Whether the clock has been set back behind this task."""
@@ -128,7 +134,7 @@ class Notice(Struct, frozen=True, gc=False):
     outcome: Status
     text: str
     run: str = ""
-    """Empty for a one-off task that was missed."""
+    """Empty if the notice is of a run that never opened."""
     conversation: str = ""
     replaced: str = ""
     stopped: str = ""

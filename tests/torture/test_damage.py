@@ -10,8 +10,9 @@ import pytest
 from msgspec.structs import replace
 
 import samethread as st
-from samethread.store import file
+from samethread.store import Transaction, file
 from samethread.store.file import PAGE, READ_WHOLE
+from tests.torture import syncs
 
 SPEC = st.Spec("t", "p" * 200, st.Every(5, "UTC"))
 DB, WAL = "samethread.db", "samethread.db-wal"
@@ -174,15 +175,14 @@ def test_a_service_stops_at_the_first_damaged_page_of_a_large_store(rig, table):
     assert not rig.agent.calls and contents(rig.folder)[DB] == before
 
 
-@pytest.mark.parametrize("value", ["'{'", "'[]'", "'{}'", "NULL", "CAST(x'ff' AS TEXT)"])
+@pytest.mark.parametrize("value", ["'{'", "'[[]]'", "'{}'", "'null'", "CAST(x'ff' AS TEXT)"])
 @pytest.mark.parametrize(
     ("table", "column", "read"),
     [
         ("tasks", "schedule", st.Tasks.list),
-        ("tasks", "terms", st.Tasks.list),
-        ("tasks", "state", st.Tasks.list),
-        ("runs", "record", st.Tasks.runs),
-        ("notices", "record", st.Tasks.undelivered),
+        ("tasks", "spent", st.Tasks.list),
+        ("runs", "warnings", st.Tasks.runs),
+        ("notices", "warnings", st.Tasks.undelivered),
     ],
 )
 def test_a_record_that_cannot_be_read_names_the_store(tmp_path, table, column, read, value):
@@ -195,14 +195,20 @@ def test_a_record_that_cannot_be_read_names_the_store(tmp_path, table, column, r
             read(tasks)
 
 
-def test_a_record_that_sqlite_cannot_look_into_is_damage_too(tmp_path):
+@pytest.mark.parametrize(
+    "change",
+    [
+        "tasks SET name = NULL",
+        "tasks SET due = 'soon'",
+        "runs SET ended = '['",
+        "runs SET id = x'00'",
+    ],
+)
+def test_a_column_takes_only_its_own_type(tmp_path, change):
     with st.Tasks.open(tmp_path) as tasks, closing(sqlite3.connect(tmp_path / DB)) as db:
-        id = tasks.add(SPEC).id
-        tasks.store.save([st.Run("r", id, "", "manual", None, 1.0, "", "")])
-        db.executescript("UPDATE tasks SET terms = '['; UPDATE runs SET record = '['")
-        for read in (lambda: tasks.get(SPEC.name), lambda: tasks.store.prune(2.0, 10)):
-            with pytest.raises(st.Damaged, match=r"samethread\.db is damaged"):
-                read()
+        tasks.store.save([st.Run("r", tasks.add(SPEC).id, "", "manual", None, 1.0, "", "")])
+        with pytest.raises(sqlite3.IntegrityError):
+            db.execute(f"UPDATE {change}")
 
 
 @pytest.mark.parametrize("name", [DB, WAL])
@@ -228,3 +234,94 @@ def test_a_service_that_fails_to_start_holds_no_lock(rig):
     with pytest.raises(st.StoreError, match="cannot lock the store"):
         rig.start()
     assert rig.other.service() is None
+
+
+def checkpoint(rig):
+    with closing(sqlite3.connect(rig.folder / DB)) as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+@pytest.fixture
+def copy(rig, tmp_path_factory):
+    """The folder as it was before the first slot of its task, which has now run."""
+    rig.add()
+    checkpoint(rig)
+    copy = shutil.copytree(rig.folder, tmp_path_factory.mktemp("copy") / "data")
+    rig.start()
+    rig.wait(3600)
+    rig.finish()
+    return copy
+
+
+@pytest.mark.parametrize("names", [[DB], [DB, f"{DB}.tally"]], ids=["file", "with its tally"])
+@pytest.mark.parametrize("logged", [False, True], ids=["empty log", "newer log"])
+def test_an_older_copy_written_over_a_live_store_runs_no_slot_twice(rig, copy, names, logged):
+    serving = rig.spawn(rig.service.serve())
+    checkpoint(rig)
+    rig.wait(1)
+    if logged:  # The log then has the newest count, and not the task.
+        with Transaction(rig.other.store, 1):
+            rig.other.store.mark("something")
+    for name in names:
+        shutil.copyfile(copy / name, rig.folder / name)
+    rig.wait(1)
+    assert "older copy" in str(serving.exception()) and len(rig.agent.made("start")) == 1
+    rig.crash()
+    rig.other.close()
+    rig.tasks.close()
+    assert (rig.folder / DB).read_bytes() == (copy / DB).read_bytes()
+    refused_twice(rig.folder, "older copy")
+    for name in (WAL, f"{DB}.tally"):
+        (rig.folder / name).unlink()
+    assert rig.open().get("t").status == ""
+
+
+def test_a_backup_restored_through_sqlite_stops_the_service(rig, copy):
+    serving = rig.spawn(rig.service.serve())
+    with (
+        closing(sqlite3.connect(copy / DB)) as old,
+        closing(sqlite3.connect(rig.folder / DB)) as db,
+    ):
+        old.backup(db)
+    rig.wait(1)
+    assert "older copy" in str(serving.exception()) and len(rig.agent.made("start")) == 1
+
+
+def test_an_older_file_under_the_log_of_a_killed_service_is_refused(rig, copy):
+    checkpoint(rig)
+    rig.add("later")
+    shutil.copyfile(rig.folder / WAL, copy / WAL)
+    shutil.copyfile(rig.folder / f"{DB}.tally", copy / f"{DB}.tally")
+    refused_twice(copy, "older copy")
+
+
+def test_nothing_is_called_while_the_store_is_half_written_over(rig, copy):
+    calls = list(rig.agent.calls)
+    (rig.folder / DB).write_bytes(b"")
+    rig.wait(3600)
+    assert rig.agent.calls == calls
+
+
+def test_a_change_whose_sync_failed_does_not_come_back_after_a_kill(tmp_path):
+    with syncs.switch() as failing, st.Tasks.open(tmp_path / "live") as tasks:
+        task = tasks.add(SPEC)
+        failing.set()
+        with pytest.raises(st.StoreError, match="disk I/O error"):
+            tasks.remove(task.id)
+        shutil.copytree(tmp_path / "live", tmp_path / "killed")
+    for folder in ("live", "killed"):
+        with st.Tasks.open(tmp_path / folder) as tasks:
+            assert tasks.list() == [task]
+
+
+def test_a_slot_waits_for_a_sync_that_succeeds_and_then_runs_once(rig):
+    rig.add()
+    with syncs.switch() as failing:
+        rig.start()
+        failing.set()
+        rig.wait(3600)
+        rig.wait(1)
+        assert not rig.agent.calls and not rig.other.runs()
+        failing.clear()
+        rig.wait(1)
+    assert len(rig.agent.made("start")) == len(rig.other.runs()) == 1

@@ -20,8 +20,9 @@ from samethread.errors import Damaged, StoreError
 from samethread.records import Missed, Notice, Record, Request, Run, Task, fresh_ids
 from samethread.runtime import Runtime
 from samethread.service.batch import Batch
-from samethread.service.courier import Courier, Notifier
+from samethread.service.courier import Notifier
 from samethread.service.lines import Line, OpenRun, Runtimes, describe
+from samethread.service.post import Channels, Post
 from samethread.store import Transaction
 from samethread.tasks import LOCK_WAIT, Tasks
 
@@ -43,12 +44,14 @@ class Options(NamedTuple):
 
 
 class Engine:
-    def __init__(self, tasks: Tasks, runtimes: Runtimes, notify: Notifier, options: Options):
+    def __init__(
+        self, tasks: Tasks, runtimes: Runtimes, notify: Notifier | Channels, options: Options
+    ):
         self._store, self._clock, self._options = tasks.store, tasks.clock, options
         self._runtimes = runtimes
         self._loop = asyncio.get_running_loop()
         self._ids = fresh_ids("run_")
-        self.courier = Courier(self._store, self._clock, notify, self._flush_soon, self._fail)
+        self.post = Post(self._store, self._clock, notify, self._flush_soon, self._fail)
         self.lines: dict[str, Line] = {}
         self.open: dict[str, OpenRun] = {}
         """Runs by id, until their outcome is committed."""
@@ -66,19 +69,22 @@ class Engine:
         self._trouble = ""
         self._timer: Timer | None = None
         self._alarm = inf
-        self._prune_at = self._clock.monotonic() + 60
+        # A manual service does not know what the one that runs the schedule was told to keep.
+        self._prune_at = inf if options.manual else self._clock.monotonic() + 60
+        self._inherited = set(self._store.requests())
+        """Made of an earlier service. Those made of this one wait for as long as it takes."""
 
     def recover(self) -> None:
         """Own up to the runs that an earlier service left open, and set to work."""
         now = self._clock.now()
-        if self._store.tasks("running", now, 1):
-            with Transaction(self._store, LOCK_WAIT):
-                batch = self._batch()
-                for task in self._store.tasks("running", now, None):
-                    batch.own_up(task)
-            self._announce(batch.records)
+        # Even to look: a service that has just lost its claim may still be in its last commit.
+        with Transaction(self._store, LOCK_WAIT):
+            batch = self._batch()
+            for task in self._store.tasks("running", now, None):
+                batch.own_up(task)
+        self._announce(batch.records)
         self.accepting = True
-        self.courier.send()
+        self.post.send()
         self._loop.call_soon(self._tick)
 
     def run_now(self, find: Callable[[], Task]) -> str:
@@ -105,7 +111,7 @@ class Engine:
         self.died.set()
         if self._timer:
             self._timer.cancel()
-        self.courier.stop()
+        self.post.stop()
         for line in self.lines.values():
             line.cut()
         for run in self.open.values():
@@ -138,7 +144,7 @@ class Engine:
         self._flush_asked = False
         if self._unsaved or (self._look and self._has_work()):
             self._commit()
-        elif self.courier.delivered:
+        elif self.post.unsaved:
             if self._unsent:
                 self._flush_soon()  # Their answers will bring a commit to share.
             else:
@@ -179,13 +185,12 @@ class Engine:
             batch.save_runs([run.live for run in saved])
             requests = list(filter(self._is_mine, store.requests())) if self._look else []
             for request in requests:
-                batch.serve(request, self.open, self.accepting)
+                batch.serve(request, self.open, self.accepting, request in self._inherited)
             if self._look:
                 batch.take_slots(self._room(len(ended)))
-            if self.courier.delivered:
-                store.drop_notices(self.courier.delivered)
+            self.post.save()
         self._unsaved.clear()
-        self.courier.delivered.clear()
+        self.post.saved()
         self._announce(batch.records)
         for run in ended:
             del self.open[run.job.run]
@@ -234,7 +239,7 @@ class Engine:
 
     def _announce(self, records: Sequence[Record]) -> None:
         if Notice in map(type, records):
-            self.courier.send()
+            self.post.send()
         if not log.isEnabledFor(logging.INFO):
             return
         names = {record.id: record.spec.name for record in records if isinstance(record, Task)}
@@ -264,9 +269,10 @@ class Engine:
                 if elapsed < run.live.deadline < alarm:
                     alarm = run.live.deadline
         self._arm(alarm)
+        self._store.check()
         for line in self.lines.values():
             line.tick(elapsed)
-        self.courier.tick(elapsed)
+        self.post.tick(elapsed)
         self._look = True
         self._flush()
         if self._trouble:

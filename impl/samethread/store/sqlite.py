@@ -15,8 +15,9 @@ from samethread.names import folded
 from samethread.records import Missed, Notice, Record, Request, Run, Task
 from samethread.store import Filter, file, rows
 from samethread.store.locks import Locks
+from samethread.store.migrate import migrate
 from samethread.store.rows import Row
-from samethread.store.tally import Tally
+from samethread.store.watch import Watch
 from samethread.store.writer import Writer, insert
 
 CHECKPOINT_AFTER = 40
@@ -24,8 +25,15 @@ CHECKPOINT_AFTER = 40
 MOST_VALUES = 500
 """In one statement, well within any SQLite's limit."""
 
-_DEFINE = insert("tasks", rows.TASK, [column for column in rows.TASK if column != "id"])
-_TASKS = f"SELECT {', '.join(rows.TASK[:-1])} FROM tasks"
+_DEFINED = (*rows.TASK, "folded")
+_DEFINE = insert("tasks", _DEFINED, [column for column in _DEFINED if column != "id"])
+_TASKS = f"SELECT {', '.join(rows.TASK)} FROM tasks"
+_RUNS = f"SELECT {', '.join(rows.RUN)} FROM runs"
+_MISSED = f"SELECT {', '.join(Missed.__struct_fields__)} FROM missed"
+_NOTICES = f"SELECT {', '.join(rows.NOTICE)}, position FROM notices"
+_REQUESTS = f"SELECT {', '.join(Request.__struct_fields__)} FROM requests ORDER BY rowid"
+_COUNT = "UPDATE tally SET commits = commits + 1"
+_UNREADABLE = (DecodeError, ValueError, TypeError, LookupError)
 
 # Each filter has an index, so that no listing grows with the store.
 _FILTERS: dict[Filter, tuple[str, str]] = {
@@ -43,8 +51,7 @@ class SqliteStore:
         self.path = Path(os.path.realpath(path))  # Every link to it leads to the same locks.
         self._db = file.connect(self.path)
         self._locks = Locks(self.path)
-        self._tally = Tally(self.path)
-        self._inodes = file.inodes(self.path)
+        self._watch = Watch(self.path, self._db)
         self._wait: float | None = None
         self._changes = 0
         self._writer = Writer()
@@ -53,16 +60,21 @@ class SqliteStore:
         self._committed = False
         """Whether our latest transaction was."""
         self._busy_commits = 0
+        try:
+            self._migrate()
+            self.check()
+        except BaseException:
+            self.close()
+            raise
 
     def begin(self, wait: float) -> None:
         if wait != self._wait:
             self._sql(f"PRAGMA busy_timeout = {int(wait * 1000)}")
             self._wait = wait
-        if file.inodes(self.path) != self._inodes:  # SQLite would write on, where nobody reads.
-            raise Damaged(f"{self.path} or its -wal file was deleted or replaced while in use")
         self._sql("BEGIN IMMEDIATE")
         self._changes = self._db.total_changes
         try:
+            self.check()
             version = self._sql("PRAGMA data_version")
         except BaseException:
             self.rollback()
@@ -75,12 +87,15 @@ class SqliteStore:
         if self._db.total_changes == self._changes:
             self._sql("COMMIT")
         else:
-            self._sql("UPDATE tally SET commits = commits + 1")
-            commits = self._sql("SELECT commits FROM tally")[0][0]
-            self._sql("COMMIT")
-            self._tally.write(commits)
+            self._commit_changes()
         self._committed = True
         self._checkpoint_between_runs()
+        try:
+            self._watch.check_file()  # A checkpoint raises the count that a copy must reach.
+        except Damaged:
+            raise
+        except OSError, StoreError:
+            pass  # The commit stands, and must not be reported as failed.
 
     def rollback(self) -> None:
         if self._db.in_transaction:
@@ -88,7 +103,7 @@ class SqliteStore:
 
     def close(self) -> None:
         self._db.close()
-        self._tally.close()
+        self._watch.close()
         self.release()
 
     def define(self, tasks: Iterable[Task]) -> None:
@@ -108,8 +123,21 @@ class SqliteStore:
         self._sql("INSERT OR IGNORE INTO marks VALUES (?)", (key,))
 
     def drop_notices(self, positions: Iterable[int]) -> None:
-        sql = "DELETE FROM notices WHERE position IN (SELECT value FROM json_each(?))"
-        self._sql(sql, (rows.array(tuple(positions)),))
+        listed = (rows.array(tuple(positions)),)
+        self._sql("DELETE FROM notices WHERE position IN (SELECT value FROM json_each(?))", listed)
+        self._sql("DELETE FROM deliveries WHERE notice IN (SELECT value FROM json_each(?))", listed)
+
+    def accept_notices(self, channel: str, positions: Iterable[int]) -> None:
+        sql = "INSERT OR IGNORE INTO deliveries SELECT position, ? FROM notices WHERE position = ?"
+        self._many(sql, [(channel, position) for position in positions])
+
+    def drop_accepted(self, channels: Sequence[str]) -> None:
+        sql = (
+            "SELECT notice FROM deliveries WHERE channel IN (SELECT value FROM json_each(?)) "
+            "GROUP BY notice HAVING count(*) = ?"
+        )
+        found = self._sql(sql, (rows.array(channels), len(channels)))
+        self.drop_notices(position for (position,) in found)
 
     def drop_request(self, request: Request) -> None:
         self._sql("DELETE FROM requests WHERE run = ? AND kind = ?", (request.run, request.kind))
@@ -118,7 +146,7 @@ class SqliteStore:
         # Rows lie in the order of time, so only the oldest need a look.
         start = self._db.total_changes
         for table, time, only in (
-            ("runs", rows.in_run("ended"), f"WHERE {rows.in_run('outcome')} IN ('ok', 'failed')"),
+            ("runs", "ended", "WHERE outcome IN ('ok', 'failed')"),
             ("missed", "at", ""),
         ):
             oldest = f"SELECT position FROM {table} {only} ORDER BY position LIMIT ?"
@@ -144,7 +172,7 @@ class SqliteStore:
         return found
 
     def named(self, name: str, limit: int) -> list[Task]:
-        sql = f"{_TASKS} WHERE folded = ? ORDER BY {rows.NAME} != ?, position LIMIT ?"
+        sql = f"{_TASKS} WHERE folded = ? ORDER BY name != ?, position LIMIT ?"
         return self._decode(rows.to_task, self._sql(sql, (folded(name), name, limit)))
 
     def tasks(self, only: Filter, now: float, limit: int | None, offset: int = 0) -> list[Task]:
@@ -153,7 +181,7 @@ class SqliteStore:
         found = self._sql(sql, {"now": now, "limit": _limit(limit), "offset": _limit(offset)})
         tasks = self._decode(rows.to_task, found)
         if only == "overdue" and self._db.in_transaction:  # Each is about to be saved.
-            self._writer.tasks.update({task.id: task for task in tasks})
+            self._writer.tasks.update({task.id: task for task in tasks if not task.unreadable})
         return tasks
 
     def count(self, only: Filter, now: float) -> int:
@@ -165,32 +193,37 @@ class SqliteStore:
         return due
 
     def run(self, id: str) -> Run | None:
-        found = self._sql("SELECT * FROM runs WHERE id = ?", (id,))
+        found = self._sql(f"{_RUNS} WHERE id = ?", (id,))
         return self._decode(rows.to_run, found)[0] if found else None
 
     def runs(self, task: str | None, limit: int | None) -> list[Run]:
-        return self._decode(rows.to_run, self._newest("runs", task, limit))
+        return self._decode(rows.to_run, self._newest(_RUNS, task, limit))
 
     def missed(self, task: str | None, limit: int | None) -> list[Missed]:
-        return [Missed(*row[:-1]) for row in self._newest("missed", task, limit)]
+        return [Missed(*row) for row in self._newest(_MISSED, task, limit)]
 
     def slots_run(self, task: str, after: float) -> tuple[float, ...]:
         sql = "SELECT slot FROM runs WHERE task = ? AND slot > ? ORDER BY slot"
         return tuple(slot for (slot,) in self._sql(sql, (task, after)))
 
-    def notices(self, after: int, limit: int | None) -> list[tuple[int, Notice]]:
-        sql = "SELECT * FROM notices WHERE position > ? ORDER BY position LIMIT ?"
-        found = self._sql(sql, (after, _limit(limit)))
+    def notices(self, after: int, limit: int | None, channel: str = "") -> list[tuple[int, Notice]]:
+        accepted = "SELECT 1 FROM deliveries WHERE notice = position AND channel = ?"
+        sql = f"{_NOTICES} WHERE position > ? AND NOT EXISTS ({accepted}) ORDER BY position LIMIT ?"
+        found = self._sql(sql, (after, channel, _limit(limit)))
         return self._decode(rows.to_notice, found)
 
     def count_notices(self) -> int:
         return int(self._sql("SELECT count(*) FROM notices")[0][0])
 
     def requests(self) -> list[Request]:
-        return [Request(*row) for row in self._sql("SELECT * FROM requests ORDER BY rowid")]
+        return [Request(*row) for row in self._sql(_REQUESTS)]
 
     def claim(self, owner: str, manual: bool) -> bool:
         return self._locks.claim(owner, manual)
+
+    def check(self) -> None:
+        self._watch.check()
+        self._locks.keep()
 
     def release(self) -> None:
         self._locks.release()
@@ -200,6 +233,33 @@ class SqliteStore:
 
     def owned(self) -> bool:
         return self._locks.owned()
+
+    def _commit_changes(self) -> None:
+        self._sql(_COUNT)
+        try:
+            self._db.execute("COMMIT")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_IOERR_FSYNC:
+                self._bury_unsynced()
+            raise self._error(error) from error
+        self._watch.committed()
+
+    def _bury_unsynced(self) -> None:
+        """A commit whose sync failed lies whole in the log, where a recovery would find it.
+
+        The next one is written over it, also if its own sync fails. So make one that does nothing.
+        """
+        with suppress(StoreError):
+            self.rollback()
+            self._sql(_COUNT)
+
+    def _migrate(self) -> None:
+        try:
+            migrate(self._db, self._locks)
+        except (*_UNREADABLE, sqlite3.IntegrityError, sqlite3.ProgrammingError) as error:
+            raise self._unreadable(error) from error
+        except sqlite3.Error as error:
+            raise self._error(error) from error
 
     def _checkpoint_between_runs(self) -> None:
         """SQLite would do it in the commit that fills the log, for which a turn may be waiting."""
@@ -217,16 +277,19 @@ class SqliteStore:
             self._committed = False
         return self._writer
 
-    def _newest(self, table: str, task: str | None, limit: int | None) -> list[Row]:
+    def _newest(self, select: str, task: str | None, limit: int | None) -> list[Row]:
         where = "" if task is None else "WHERE task = :task"
-        sql = f"SELECT * FROM {table} {where} ORDER BY position DESC LIMIT :limit"
+        sql = f"{select} {where} ORDER BY position DESC LIMIT :limit"
         return self._sql(sql, {"task": task, "limit": _limit(limit)})
 
     def _decode[T](self, record: Callable[[Row], T], found: list[Row]) -> list[T]:
         try:
             return list(map(record, found))
-        except (DecodeError, ValueError, TypeError, LookupError) as error:
-            raise Damaged(f"{self.path} is damaged: a record cannot be read ({error})") from error
+        except _UNREADABLE as error:
+            raise self._unreadable(error) from error
+
+    def _unreadable(self, error: Exception) -> Damaged:
+        return Damaged(f"{self.path} is damaged: a record cannot be read ({error})")
 
     def _sql(self, sql: str, values: Row | dict[str, Any] = ()) -> list[Row]:
         try:
