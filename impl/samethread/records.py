@@ -143,7 +143,7 @@ class Notice(Struct, frozen=True, gc=False):
 
     @property
     def title(self) -> str:
-        return f"{self.name}: {self.outcome}"
+        return f"{self.name}: {self.outcome}" + " with warnings" * bool(self.warnings)
 
     @property
     def body(self) -> str:

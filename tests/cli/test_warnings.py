@@ -23,6 +23,7 @@ def test_every_view_marks_it_until_a_run_has_none(cli, rig):
     found = [*cli.json("list"), *cli.json("runs"), cli.json("show t"), cli.json("show", id)]
     assert [each["warnings"] for each in found] == [[FAILED]] * 4
     run(rig)
+    assert [each.title for each in rig.notices] == ["t: ok with warnings", "t: ok"]
     assert "warning" not in cli("list").stdout and cli.json("show t")["warnings"] == []
 
 

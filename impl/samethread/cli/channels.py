@@ -131,10 +131,11 @@ def _through_apprise(url: str, notice: Notice) -> None:
     # Apprise sends whatever it is given, unless the URL tells it to split, cut or attach.
     if service.overflow_mode == apprise.OverflowMode.UPSTREAM and service.body_maxlen > 0:
         notice = _shortened(notice, service.body_maxlen - _size(f"{title}\r\n{ending}"))
+    well = kinds.WARNING if notice.warnings else kinds.SUCCESS
     if not sender.notify(
         screen.plain(notice.body + ending).lstrip(),
         title,
-        kinds.SUCCESS if notice.outcome == "ok" else kinds.FAILURE,
+        well if notice.outcome == "ok" else kinds.FAILURE,
         body_format=apprise.NotifyFormat.TEXT,
     ):
         raise Failed("did not accept it")

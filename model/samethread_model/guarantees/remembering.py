@@ -7,7 +7,7 @@ from samethread_model.guarantees.debt import NO_DEBT, window
 from samethread_model.guarantees.memory import RECENT, Memory, Moment, Place, Task
 from samethread_model.guarantees.slots import Slot, between
 from samethread_model.policies import CatchUp, Policy
-from samethread_model.schedules import MINUTE, Every, Once
+from samethread_model.schedules import DAY, MINUTE, Every, Once
 
 SLACK = 3 * MINUTE
 """A slot that is no older than this is not overdue: polling can make it as late, and a window is
@@ -23,6 +23,10 @@ def elapse(memory: Memory, fact: h.Fact, policy: Policy) -> Memory:
         return memory
     if at != memory.counted:
         come = between(task.schedule, task.set_at, memory.counted, at, policy)
+        if at < memory.counted and isinstance(fact, h.Jumped | h.Started):
+            # The clock was set back, so a slot that was passed over may be the newest again.
+            come = between(task.schedule, task.set_at, at - DAY, at, policy)[-2:]
+            memory = memory._replace(credit=memory.credit._replace(newest=None))
         if come:
             memory = _credited(memory, come, fact, policy)
         if come or memory.due <= at:
@@ -45,6 +49,7 @@ def _catch_ups(memory: Memory, fact: h.Fact, policy: Policy) -> list[CatchUp | N
 def _credited(memory: Memory, come: list[Slot], fact: h.Fact, policy: Policy) -> Memory:
     if memory.task.enabled is False:
         return memory._replace(credit=memory.credit._replace(paused=True))
+    come = [slot for slot in come if slot.name != memory.credit.ran]
     choices = _catch_ups(memory, fact, policy)
     if choices and memory.up:  # The power may fail before it has dealt with the jump.
         choices += _catch_ups(memory._replace(up=False), fact, policy)
@@ -303,7 +308,7 @@ def _rested(now: Moment) -> Memory:
         memory = memory._replace(debt=now.debt._replace(noticed=True))
     if not now.idle or now.display.running:
         return memory
-    waited = credit.newest is not None and at - credit.newest.at >= (now.policy.delay or 0)
+    waited = credit.newest is None or at - credit.newest.at >= (now.policy.delay or 0)
     if waited and at > work.backs_off and not now.off_grid:
         credit = credit.without_slots()
     return memory._replace(
