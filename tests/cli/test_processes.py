@@ -11,6 +11,7 @@ from samethread import SystemClock
 from tests.cli.shell import until
 from tests.local.rig import TOOL_SERVER
 from tests.scheduler.test_unreadable import GONE, TOO_LATE, store_rule
+from tests.support.model_server import Reply
 
 
 def outcomes(cli, name="digest"):
@@ -49,7 +50,6 @@ def test_a_days_work_from_end_to_end(cli, server):
     assert len(server.requests) == 2 and not (cli.root / "calls.log").exists()
 
     # The user's turn makes the conversation busy, and the next run follows their correction.
-    cli.use(server, "api_key = 'secret-key'\nhistory_chars = 400")
     cli("edit digest --schedule 'every 52w'")
     cli("enable digest")
     held = server.hold("Noted.")
@@ -74,13 +74,16 @@ def test_a_days_work_from_end_to_end(cli, server):
 
     # The history outgrows what the model is sent, and stays whole in the store.
     cli("edit digest --prompt", "Sum up. " * 12)
+    cli.use(server, "api_key = 'secret-key'\nhistory_chars = 400")
+    server.default = lambda _: Reply("A long answer. " * 6)
     for _ in range(4):
-        server.say("A long answer. " * 6)
         cli("run digest")
+    assert "[Notes on the start of this conversation]" in server.requests[-1].text
     assert "First answer." not in server.requests[-1].text
     assert "First answer." in cli("conversations show digest").stdout
 
     # SIGTERM lets the open run finish, and starts nothing new.
+    cli.use(server, "api_key = 'secret-key'")
     held, runner = server.hold("Last answer."), cli.spawn("run digest")
     reached(held)
     service.terminate()

@@ -71,7 +71,7 @@ def test_everything_is_private_to_the_user(store):
 @pytest.mark.parametrize("prompt", ["", " \n", "x" * 1_050_001], ids=len)
 def test_a_prompt_out_of_bounds_starts_no_turn(store, prompt):
     id = store.create("a", "echo").id
-    with pytest.raises(Failed, match="1 to 1,000,000"):
+    with pytest.raises(Failed, match="1 to 1,050,000"):
         store.begin(id, prompt, None)
     assert store.turns(id) == []
 

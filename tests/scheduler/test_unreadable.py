@@ -12,7 +12,7 @@ import samethread as st
 from tests.scheduler.rig import START
 
 GONE = {"kind": "daily", "time": "09:00", "zone": "Mars/Olympus"}
-TOO_LATE = {"kind": "once", "at": "3000-01-01T00:00:00.000Z", "zone": "UTC"}
+TOO_LATE = {"kind": "once", "at": "3000-01-02T00:00:00.000Z", "zone": "UTC"}
 each = pytest.mark.parametrize("rule", [GONE, TOO_LATE], ids=["zone", "time"])
 
 

@@ -119,9 +119,13 @@ class BasicMachine(RuleBasedStateMachine):
         self.act(
             *(partial(driver.add, *each) for each in zip(TASKS, setting.schedules, strict=False))
         )
-        # Hypothesis switches rules off at random, and a one-off task has only this one slot.
+        # Hypothesis switches rules off at random. A one-off task has only this one slot, and it may
+        # be the only one at which several tasks are due together.
         if "crash" in self.theme.disturbances and not data.draw(st.booleans()):
-            self.scheduler_crashes(None, data.draw(_lateness))
+            if len(setting.schedules) > 1:
+                self.scheduler_crashes(data.draw(st.integers(0, 1)), None)
+            else:
+                self.scheduler_crashes(None, data.draw(_lateness))
 
     def to_slot(self) -> None:
         if slot := self.driver.next_slot():

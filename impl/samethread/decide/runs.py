@@ -6,11 +6,11 @@ to a run that has an outcome. `now` is the wall clock, and `elapsed` the monoton
 
 from datetime import datetime
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from samethread.calendar import zone_info
 from samethread.records import Outcome, Run, Task
 from samethread.runtime import Busy, Completion, Failed, NotEligible, Report
 
@@ -199,7 +199,7 @@ def _occasion(run: Run, zone: str) -> str:
 
 
 def _local(at: float, zone: str) -> str:
-    return f"{datetime.fromtimestamp(at, ZoneInfo(zone)):%A %Y-%m-%d %H:%M %z}"
+    return f"{datetime.fromtimestamp(at, zone_info(zone)):%A %Y-%m-%d %H:%M %z}"
 
 
 _UNATTENDED = "This is a scheduled run. Nobody is there to answer questions or to approve anything."
