@@ -110,7 +110,7 @@ _VARIANTS = [
         (
             before(
                 Engine._begin,
-                "live = Live(record, task, limits",
+                "home = limits.cut(line.runtime.home",
                 """
                 if not line.runtime.up:
                     raise ConnectionError('the runtime is down')

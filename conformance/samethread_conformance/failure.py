@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 from samethread_conformance.judge import Seen, diagnose, hearings
 from samethread_conformance.oracle.faults import (
     CIRCUMSTANCES,
+    FOLLOWS_FROM,
     IMPLIED,
     SOLE_SYMPTOMS,
     circumstances,
@@ -45,10 +46,14 @@ class Failure:
 
     @property
     def signature(self) -> frozenset[str]:
-        """What the failure needs. One that has all this and more is taken for the same fault."""
+        """What the failure needs."""
         if not self.symptom:
             return frozenset({self.rule.name})
         return circumstances(self.trace) | {self.rule.name, self.symptom}
+
+    def explains(self, other: Failure) -> bool:
+        """One that needs all that this does, or follows from it, is taken for the same fault."""
+        return self.signature <= other.signature | {FOLLOWS_FROM.get(other.symptom)}
 
     @property
     def name(self) -> str:

@@ -86,7 +86,7 @@ def test_an_adapter_is_tested_over_stdio(spec):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--profile", "fast"], "choose from quick, ci, soak"),
+        (["--profile", "fast"], "choose from smoke, quick, ci, soak"),
         (["--features", "follow_up"], "there is no feature 'follow_up'"),
         (["--tour", "--scopes", "galaxy"], "there is no scope to tour 'galaxy'"),
         (["--subject", "nowhere:Thing"], "No module named 'nowhere'"),

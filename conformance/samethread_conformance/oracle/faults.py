@@ -33,6 +33,8 @@ SYMPTOMS = {
 }
 SOLE_SYMPTOMS = frozenset({"extra", "lost", "stuck", "overlap", "untold"})
 """Their guarantees have no other, so a fault's name leaves them out."""
+FOLLOWS_FROM = {"ran-disabled": "enabled"}
+"""A task that is wrongly enabled may get a prompt before it is next shown."""
 CIRCUMSTANCES = (
     "clock-change",
     "interval-clock-change",

@@ -100,11 +100,11 @@ def _remembered(bench: Bench, database: DirectoryBasedExampleDatabase) -> Iterat
 
 def _report(bench: Bench, results: Results, failure: Failure) -> Failure | None:
     """Shrink and keep a failure, unless a fault that has been found explains it."""
-    if any(each.failure.signature <= failure.signature for each in results.failures.values()):
+    if any(each.failure.explains(failure) for each in results.failures.values()):
         return None
     shrunk = shrink(bench, failure, SHRINKS * EXAMPLES[results.plan.profile])
     for key, found in list(results.failures.items()):
-        if shrunk.signature < found.failure.signature:
+        if shrunk.explains(found.failure) and not found.failure.explains(shrunk):
             del results.failures[key]
     results.add(Found(shrunk, shrunk=True, hints=tuple(_hints(bench, results, shrunk))))
     return shrunk
