@@ -21,7 +21,7 @@ class TestCodex(CommandCases):
         await asyncio.to_thread(cli.add, "digest", "--agent codex")
         first = cli.spawn("run digest")
         assert await asyncio.to_thread(first.wait, 60) == 0, first.said()
-        thread = cli.json("show digest")["conversation"]
+        thread = (await asyncio.to_thread(cli.json, "show digest"))["conversation"]
         await asyncio.to_thread(cli.add, "watch", "--agent codex --follow", thread)
         self.offer_tools(rig, cli)
         async with rig.shared_user() as user:
