@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: conform test verify integration docs torture bench
+.PHONY: conform test verify integration docs faults torture bench
 .PHONY: peers peer-nanobot peer-hermes peer-openclaw
 
 conform: $(VENV)/.base
@@ -17,11 +17,10 @@ test: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --ignore tests/integration
 
-# The exhaustive check, a tour of two scopes, and the faulty schedulers of both levels.
+# The exhaustive check, a tour of two scopes, and the faulty schedulers of the level `basic`.
 verify: $(VENV)/.base
 	$(BIN)/samethread-spec check
 	$(BIN)/samethread-spec test --tour --scopes late-calls,slots --no-machine
-	$(BIN)/python -m conformance.faults check
 	$(BIN)/python -m conformance.faults basic
 
 # Needs Linux, Node 26 with npm, and Chromium.
@@ -64,6 +63,9 @@ docs: $(VENV)/.base
 	$(BIN)/python -m samethread_conformance.stdio.pages docs
 
 # The long runs, which are no part of CI.
+faults: $(VENV)/.base
+	$(BIN)/python -m conformance.faults check
+
 torture: $(VENV)/.dev
 	$(BIN)/python -m tests.torture
 
