@@ -125,6 +125,8 @@ class BasicMachine(RuleBasedStateMachine):
             if len(setting.schedules) > 1:
                 self.scheduler_crashes(data.draw(st.integers(0, 1)), None)
             else:
+                if "disable" in self.theme.disturbances:
+                    self.user_disables(0, 0, False)
                 self.scheduler_crashes(None, data.draw(_lateness))
 
     def to_slot(self) -> None:
