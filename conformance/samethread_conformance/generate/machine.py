@@ -126,6 +126,7 @@ class BasicMachine(RuleBasedStateMachine):
                 self.scheduler_crashes(data.draw(st.integers(0, 1)), None)
             else:
                 if "disable" in self.theme.disturbances:
+                    self.user_disables(0, 1, True)
                     self.user_disables(0, 0, False)
                 self.scheduler_crashes(None, data.draw(_lateness))
 
