@@ -127,6 +127,7 @@ class BasicMachine(RuleBasedStateMachine):
             else:
                 if "disable" in self.theme.disturbances:
                     self.user_disables(0, 1, True)
+                    self.act(self.driver.poll, self.driver.drain)
                     self.user_disables(0, 0, False)
                 self.scheduler_crashes(None, data.draw(_lateness))
 
